@@ -1,0 +1,2 @@
+name: napari-tas
+display_name: TAS and FISH

@@ -1,0 +1,1 @@
+"""One job over many files, on local threads or a Dask cluster."""

@@ -1,0 +1,1 @@
+"""One module per family of commands. Each has an `app`, and imports its work only when run."""

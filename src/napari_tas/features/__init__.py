@@ -1,0 +1,1 @@
+"""Feature sets: arrays in, numbers out."""

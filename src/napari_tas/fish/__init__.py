@@ -1,0 +1,1 @@
+"""FISH dot counting after Clocksin and Lerner, through to the scored report."""

@@ -1,0 +1,1 @@
+"""Phenotype classification after Hamilton et al. (2007)."""

@@ -1,0 +1,1 @@
+"""The dock widgets. Each calls plain functions of `napari_tas.plugin`."""
