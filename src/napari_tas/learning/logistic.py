@@ -1,0 +1,36 @@
+"""Logistic regression, with its penalty searched along a warm-started path."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from sklearn.linear_model import LogisticRegression
+
+from napari_tas.core.arrays import Array
+from napari_tas.learning.machine import Machine
+
+COSTS = (0.01, 0.1, 1.0, 10.0, 100.0)
+UNTUNED = {"C": 1.0}
+
+
+def trials(
+    rows: Array, classes: Array, folds: list[Array]
+) -> Iterator[tuple[dict[str, float], Array]]:
+    """Each penalty, with the held-out scores of the rows of `folds` in turn."""
+    models = [LogisticRegression(warm_start=True, max_iter=5000) for _ in folds]
+    for cost in COSTS:
+        scores = []
+        for model, held_out in zip(models, folds, strict=True):
+            model.set_params(C=cost).fit(np.delete(rows, held_out, 0), np.delete(classes, held_out))
+            scores.append(_machine(model).scores(rows[held_out], len(model.classes_)))
+        yield {"C": cost}, np.concatenate(scores)
+
+
+def fit(rows: Array, classes: Array, parameters: dict[str, float]) -> Machine:
+    return _machine(LogisticRegression(C=parameters["C"], max_iter=5000).fit(rows, classes))
+
+
+def _machine(model: LogisticRegression) -> Machine:
+    linear, bias = model.coef_.T, model.intercept_
+    if len(bias) == 1:  # Two classes share one output.
+        linear, bias = linear * [-0.5, 0.5], bias * [-0.5, 0.5]
+    return Machine(np.empty((0, len(linear))), 0.0, np.empty((0, len(bias))), linear, bias)

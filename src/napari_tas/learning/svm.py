@@ -1,0 +1,61 @@
+"""The RBF support vector machine, and its grid search on shared distances and kernels."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from sklearn import config_context
+from sklearn.svm import SVC
+
+from napari_tas.core.arrays import Array
+from napari_tas.learning.machine import Machine, squared_distances, worst_margins
+
+COSTS = (1.0, 4.0, 16.0, 64.0, 256.0, 1024.0)
+# In units of 1 / (number of features), as the features are standardised.
+GAMMAS = (1 / 64, 1 / 16, 1 / 4, 1.0, 4.0)
+UNTUNED = {"C": 16.0, "gamma": 0.25}
+
+
+def trials(
+    rows: Array, classes: Array, folds: list[Array]
+) -> Iterator[tuple[dict[str, float], Array]]:
+    """Each point of the grid, with the held-out scores of the rows of `folds` in turn."""
+    distances = squared_distances(rows, rows) / rows.shape[1]
+    for gamma in GAMMAS:
+        kernel = np.exp(-gamma * distances)
+        paths = [_cost_path(kernel, classes, held_out) for held_out in folds]
+        for cost, scores in zip(COSTS, zip(*paths, strict=True), strict=True):
+            yield {"C": cost, "gamma": gamma}, np.concatenate(scores)
+
+
+def fit(rows: Array, classes: Array, parameters: dict[str, float]) -> Machine:
+    gamma = parameters["gamma"] / rows.shape[1]
+    svc = SVC(C=parameters["C"], gamma=gamma).fit(rows, classes)
+    dual, bias = _pair_weights(svc)
+    return Machine(
+        rows[svc.support_], gamma, dual, np.zeros((rows.shape[1], len(bias))), bias, True
+    )
+
+
+def _cost_path(kernel: Array, classes: Array, held_out: Array) -> list[Array]:
+    training = np.delete(np.arange(len(classes)), held_out)
+    square, across = kernel[np.ix_(training, training)], kernel[np.ix_(held_out, training)]
+    scores = []
+    for cost in COSTS:
+        with config_context(assume_finite=True, skip_parameter_validation=True):
+            svc = SVC(C=cost, kernel="precomputed").fit(square, classes[training])
+        dual, bias = _pair_weights(svc)
+        scores.append(worst_margins(across[:, svc.support_] @ dual + bias, len(svc.classes_)))
+        if np.abs(dual).max() < cost:  # No weight is at its bound, so a higher C changes nothing.
+            break
+    return scores + scores[-1:] * (len(COSTS) - len(scores))
+
+
+def _pair_weights(svc: SVC) -> tuple[Array, Array]:
+    """libsvm's packed coefficients as one column for each pair of classes, and the biases."""
+    count = len(svc.classes_)
+    owner = np.repeat(np.arange(count), svc.n_support_)[:, None]
+    first, second = np.triu_indices(count, 1)
+    packed = svc.dual_coef_.T
+    dual = packed[:, second - 1] * (owner == first) + packed[:, first] * (owner == second)
+    sign = -1 if count == 2 else 1  # scikit-learn flips the sign for two classes.
+    return sign * dual, sign * svc.intercept_
