@@ -1,0 +1,1 @@
+"""Dot classifiers: features of candidate dots, their labels, training and the model."""
