@@ -5,6 +5,7 @@ from .features.measure import measure as measure
 from .fish.counting import count_dots as count_dots
 from .fish.dots import detect_dots as detect_dots
 from .io.reading import read_image as read_image
+from .models import load_model as load_model
 from .phenotype.training import evaluate as evaluate
 from .phenotype.training import train as train
 from .segmentation.nuclei import segment_nuclei as segment_nuclei

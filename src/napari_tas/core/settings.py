@@ -1,7 +1,8 @@
 """The base of each job's settings: one class gives its flags, its controls and its record."""
 
-from collections.abc import Mapping
-from typing import Any, Self, TypeVar
+from collections.abc import Iterable, Mapping
+from types import NoneType
+from typing import Any, Literal, NamedTuple, Self, TypeVar, get_args, get_origin
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
@@ -50,3 +51,41 @@ def explain(error: ValidationError) -> str:
             message = "there is no such name"
         faults.append(f"{place}: {message}" if place else message)
     return "; ".join(faults)
+
+
+class Shape(NamedTuple):
+    """What kind of flag or control a field needs."""
+
+    container: type | None  # tuple, dict, or None for a single value
+    item: type  # bool, int, float or str
+    choices: tuple[str, ...]
+    optional: bool
+
+
+def shape_of(settings: type[Settings], name: str) -> Shape:
+    annotation: Any = settings.model_fields[name].annotation
+    optional = NoneType in get_args(annotation)
+    if optional:
+        annotation = next(part for part in get_args(annotation) if part is not NoneType)
+    container = get_origin(annotation) if get_origin(annotation) in (tuple, dict) else None
+    item = get_args(annotation)[0] if container else annotation
+    choices = get_args(item) if get_origin(item) is Literal else ()
+    return Shape(container, item if item in (bool, int, float) else str, choices, optional)
+
+
+def split_list(text: str) -> tuple[str, ...]:
+    """``"a, b"`` as typed for a field with several values."""
+    return tuple(part.strip() for part in text.split(",") if part.strip())
+
+
+def split_pairs(texts: Iterable[str]) -> dict[str, str]:
+    """``"NAME=VALUE"`` items as typed for a mapping."""
+    pairs: dict[str, str] = {}
+    for text in texts:
+        name, _, value = (part.strip() for part in text.partition("="))
+        if not name or not value:
+            raise InputError(f"'{text}' is not of the form NAME=VALUE.")
+        if name in pairs:
+            raise InputError(f"'{name}' is given twice. Use each name once.")
+        pairs[name] = value
+    return pairs

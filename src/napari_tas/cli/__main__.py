@@ -1,0 +1,3 @@
+from napari_tas.cli.app import main
+
+main()

@@ -1,0 +1,48 @@
+"""Per-region features from an Image and a Labels layer."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import pandas as pd
+from napari.layers import Image, Labels
+
+from napari_tas.core.jobs import Job, finish
+from napari_tas.features.measure import measure_job
+from napari_tas.features.settings import FeatureSettings
+from napari_tas.plugin.outputs import set_region_table
+from napari_tas.plugin.sources import labels_on_grid, layer_image
+
+
+def measure_regions(
+    image: Image | Sequence[Image],
+    labels: Labels,
+    *,
+    stack_axes: str | None = None,
+    settings: FeatureSettings | None = None,
+    **options: Any,
+) -> Labels:
+    """Measure each region of `labels` in `image`, and put the table on `labels`.
+
+    `image` is one layer, or several that are channels. `options` are `FeatureSettings` fields.
+    """
+    settings = FeatureSettings.resolve(settings, **options)
+    set_region_table(labels, finish(measure_layers_job(image, labels, stack_axes, settings)))
+    return labels
+
+
+def measure_layers_job(
+    image: Image | Sequence[Image],
+    labels: Labels,
+    stack_axes: str | None,
+    settings: FeatureSettings,
+) -> Job[pd.DataFrame]:
+    """Reads the layers now; the job that it returns can run on any thread."""
+    source = layer_image(image, stack_axes)
+    regions = labels_on_grid(labels, image[0] if isinstance(image, Sequence) else image, stack_axes)
+    return measure_job(
+        source.data,
+        regions,
+        axes=source.axes,
+        channel_names=source.channel_names,
+        settings=settings,
+    )

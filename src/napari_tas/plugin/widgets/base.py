@@ -1,0 +1,162 @@
+"""What every dock widget has: layer choices, buttons, a background job and a message line."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TypeVar
+
+import napari
+from napari.qt.threading import create_worker
+from qtpy.QtCore import QSize
+from qtpy.QtWidgets import (
+    QApplication,
+    QFileDialog,
+    QProgressBar,
+    QPushButton,
+    QScrollArea,
+    QVBoxLayout,
+    QWidget,
+)
+
+from napari_tas.core.errors import describe
+from napari_tas.core.jobs import Job, Progress
+from napari_tas.plugin.widgets.controls import confirm, row, text_label
+
+T = TypeVar("T")
+
+
+class JobWidget(QWidget):
+    """A scrolling `body` above a progress bar, a Cancel button and a message."""
+
+    def __init__(self, viewer: "napari.Viewer") -> None:
+        super().__init__()
+        self.viewer = viewer
+        self._worker: Any = None
+        self._queued: Callable[[], None] | None = None
+        self._cancelled = False
+
+        content = QWidget()
+        self.body = QVBoxLayout(content)
+        self.body.setContentsMargins(2, 2, 2, 2)
+        scroll = QScrollArea(widgetResizable=True)
+        scroll.setWidget(content)
+        self.progress = QProgressBar()
+        self.cancel_button = self.button("Cancel", "Stop the running job.", self.cancel)
+        self._progress_row = row(self.progress, self.cancel_button)
+        self._progress_row.hide()
+        self.message = text_label()
+
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(4, 4, 4, 4)
+        for part in (scroll, self._progress_row, self.message):
+            layout.addWidget(part)
+        self.setMinimumWidth(340)
+        QApplication.instance().aboutToQuit.connect(self.cancel)
+
+    def sizeHint(self) -> QSize:
+        return QSize(380, 640)
+
+    @property
+    def busy(self) -> bool:
+        return self._worker is not None
+
+    def say(self, text: str) -> None:
+        self.message.setText(text)
+
+    @contextmanager
+    def reporting(self) -> Iterator[None]:
+        """Show an error in the block as a plain message."""
+        try:
+            yield
+        except Exception as error:
+            self.say(f"⚠ {describe(error)}")
+
+    def button(self, text: str, tooltip: str, action: Callable[[], object]) -> QPushButton:
+        """A button whose action's errors become messages."""
+        button = QPushButton(text, toolTip=tooltip)
+
+        def click() -> None:
+            with self.reporting():
+                action()
+
+        button.clicked.connect(click)
+        return button
+
+    def start(self, job: Job[T], done: Callable[[T], object], *, live: bool = False) -> None:
+        """Run `job` off the GUI thread, then `done` with its result on the GUI thread.
+
+        While another job runs, a `live` one waits and replaces any that waited before it;
+        any other is refused. The job must not touch layers or widgets.
+        """
+        if self.busy:
+            if live:
+                self._queued = lambda: self.start(job, done, live=True)
+            else:
+                self.say("Still working. Wait, or press Cancel.")
+            return
+
+        def finish(outcome: tuple[T] | Exception) -> None:
+            if self._cancelled:
+                return
+            self.say("")
+            with self.reporting():
+                if isinstance(outcome, Exception):
+                    raise outcome
+                done(*outcome)
+
+        self._cancelled = False
+        self._worker = create_worker(_outcome, job, _start_thread=False, _ignore_errors=True)
+        self._worker.returned.connect(finish)
+        self._worker.finished.connect(self._finished)
+        if not live:
+            self._worker.yielded.connect(self._show_progress)
+            self._show_progress(Progress("Starting"))
+        self._worker.start()
+
+    def cancel(self) -> None:
+        if self.busy:
+            self._cancelled, self._queued = True, None
+            self._worker.quit()
+            self.say("Cancelled.")
+
+    def _show_progress(self, step: Progress) -> None:
+        if not self._cancelled:
+            self.say(f"{step.stage}…")
+        self.progress.setRange(0, step.total)
+        self.progress.setValue(step.done)
+        self._progress_row.show()
+
+    def _finished(self) -> None:
+        self._progress_row.hide()
+        self._worker, queued, self._queued = None, self._queued, None
+        if queued:
+            queued()
+
+    def ask_open(self, title: str, pattern: str) -> Path | None:
+        return _path(QFileDialog.getOpenFileName(self, title, "", pattern)[0])
+
+    def ask_folder(self, title: str) -> Path | None:
+        return _path(QFileDialog.getExistingDirectory(self, title))
+
+    def ask_save(self, title: str, name: str, pattern: str) -> Path | None:
+        """A path to write; one typed without a suffix gets that of the suggested `name`."""
+        path = _path(QFileDialog.getSaveFileName(self, title, name, pattern)[0])
+        if path is None or path.suffix:
+            return path
+        path = path.with_suffix(Path(name).suffix)
+        return None if path.exists() and not self.confirm(f"Replace {path.name}?") else path
+
+    def confirm(self, question: str) -> bool:
+        return confirm(self, question)
+
+
+def _outcome(job: Job[T]) -> Job[tuple[T] | Exception]:
+    # Errors travel as results: napari's workers take any RuntimeError for a deleted widget.
+    try:
+        return ((yield from job),)
+    except Exception as error:
+        return error
+
+
+def _path(text: str) -> Path | None:
+    return Path(text) if text else None

@@ -1,0 +1,62 @@
+"""The *Measure regions* widget."""
+
+import napari
+import pandas as pd
+from napari.layers import Image, Labels
+
+from napari_tas.core.errors import InputError
+from napari_tas.features.settings import FeatureSettings
+from napari_tas.io.tables import write_table
+from napari_tas.plugin.measure import measure_layers_job
+from napari_tas.plugin.outputs import require_open, set_region_table
+from napari_tas.plugin.widgets.base import JobWidget
+from napari_tas.plugin.widgets.controls import LayerChoice, StackAxes, labelled, row
+from napari_tas.plugin.widgets.form import SettingsForm
+from napari_tas.plugin.widgets.table import TableView
+
+
+class MeasureWidget(JobWidget):
+    def __init__(self, viewer: "napari.Viewer") -> None:
+        super().__init__(viewer)
+        self.image = LayerChoice(viewer, Image, "The image whose pixels are measured.")
+        self.labels = LayerChoice(viewer, Labels, "The regions: from any tool, or painted.")
+        self.stack_axes = StackAxes(self.image)
+        self.form = SettingsForm(FeatureSettings)
+        self.run_button = self.button("Measure", "Put a feature table on the labels.", self.run)
+        self.export_button = self.button("Export CSV…", "Save the table.", self.export)
+        self.table = TableView("One row for each region. Click a row to select its label.")
+        self.table.chosen.connect(self._select)
+        self._measured: pd.DataFrame | None = None
+
+        self.body.addWidget(labelled({"Image": self.image, "Regions": self.labels}))
+        self.body.addWidget(self.stack_axes)
+        self.body.addWidget(self.form)
+        self.body.addWidget(row(self.run_button, self.export_button))
+        self.body.addWidget(self.table, stretch=1)
+        self.body.addStretch()
+
+    def run(self) -> None:
+        labels = self.labels.layer
+        job = measure_layers_job(self.image.layer, labels, self.stack_axes.value, self.form.read())
+        self.start(job, lambda table: self._show(labels, table))
+
+    def export(self) -> None:
+        if self._measured is None:
+            raise InputError("There is no table yet. Press Measure first.")
+        if path := self.ask_save("Export the table", "regions.csv", "Tables (*.csv *.parquet)"):
+            write_table(self._measured, path)
+            self.say(f"Saved {path.name}.")
+
+    def _show(self, labels: Labels, table: pd.DataFrame) -> None:
+        require_open(self.viewer, labels)
+        set_region_table(labels, table)
+        self._measured = table
+        self.table.show_table(table)
+        if table.empty:
+            self.say(f"'{labels.name}' has no regions. Paint some, or choose other labels.")
+        else:
+            self.say(f"Measured {table['label'].nunique()} regions. Export CSV saves the table.")
+
+    def _select(self, region: pd.Series) -> None:
+        if self.labels.layer is not None:
+            self.labels.layer.selected_label = int(region["label"])
