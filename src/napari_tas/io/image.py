@@ -45,12 +45,22 @@ class Image:
     """Pixels in their own order, with one letter of PTCZYX for each axis (P is position).
 
     `pixel_size` maps spatial axes to micrometres, and is None when the file states none.
+    `channel_colors` are ``#rrggbb``, `coarser` holds the lower levels of a pyramid, and `name`
+    tells the series of one file apart.
     """
 
     data: LazyArray
     axes: str
     pixel_size: dict[str, float] | None = None
     channel_names: tuple[str, ...] = ()
+    channel_colors: tuple[str, ...] = ()
+    coarser: tuple[LazyArray, ...] = ()
+    name: str = ""
+
+    @property
+    def sizes(self) -> dict[str, int]:
+        """The length of each axis."""
+        return dict(zip(self.axes, self.data.shape, strict=True))
 
     def fields(self, **source: str | int) -> Iterator[FieldOfView]:
         """Each position and time point, with `source` and their indices as its origin."""

@@ -1,0 +1,51 @@
+"""PNG and JPEG, whose resolution is for screens and printers and so gives no pixel size."""
+
+import struct
+from pathlib import Path
+
+import numpy as np
+
+from napari_tas.core.arrays import Array
+from napari_tas.core.errors import InputError
+from napari_tas.io.formats.common import check_block, spell
+from napari_tas.io.image import RGB, Image
+
+# Neither format can describe more pixels than this with one byte.
+_MOST_PIXELS_PER_BYTE = {"PNG": 8 * 1032, "JPEG": 1024}
+
+
+def open_series(path: Path) -> list[Image]:
+    with path.open("rb") as file:
+        is_png = file.read(4) == b"\x89PNG"
+    pixels = _read_png(path) if is_png else _read_jpeg(path)
+    if pixels.ndim == 2:
+        return [Image(pixels, "YX")]
+    if pixels.shape[-1] < 3:
+        return [Image(pixels[..., 0], "YX")]
+    return [Image(pixels[..., :3], "YXC", channel_names=RGB)]
+
+
+def _read_png(path: Path) -> Array:
+    import imagecodecs  # Pillow would cut 16-bit colour to 8 bits.
+
+    content = path.read_bytes()
+    width, height, bits = struct.unpack_from(">IIB", content, 16)
+    _check_size(path, "PNG", (height, width), 4 * max(bits // 8, 1))
+    return imagecodecs.png_decode(content)
+
+
+def _read_jpeg(path: Path) -> Array:
+    from PIL import JpegImagePlugin  # imagecodecs would fill a truncated file with grey.
+
+    with JpegImagePlugin.JpegImageFile(path) as picture:
+        _check_size(path, "JPEG", (picture.height, picture.width), 4)
+        return np.array(picture if picture.mode in ("L", "RGB") else picture.convert("RGB"))
+
+
+def _check_size(path: Path, kind: str, shape: tuple[int, int], itemsize: int) -> None:
+    check_block(shape, itemsize)
+    if shape[0] * shape[1] > _MOST_PIXELS_PER_BYTE[kind] * path.stat().st_size:
+        raise InputError(
+            f"It claims {spell(shape)} pixels, more than a {kind} file of its size can hold. "
+            "It is truncated or damaged: copy it again."
+        )
