@@ -1,0 +1,45 @@
+"""What labels and models remember of their images, so that unlike images are never mixed."""
+
+from collections.abc import Iterable, Mapping
+from typing import Self
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from napari_tas.core.arrays import LazyArray, Spacing
+from napari_tas.core.errors import InputError
+from napari_tas.fish.learning.crops import colour_order
+
+_PIXEL_SIZE_FACTOR = 1.1
+
+
+class Imaging(BaseModel):
+    """The probes from red to green, and the width of a pixel in µm if that is known."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+
+    probes: tuple[str, ...] = Field(min_length=1)
+    pixel_size: float | None = Field(gt=0)
+
+    @classmethod
+    def of(cls, probes: Iterable[str], spacing: Spacing | None) -> Self:
+        if not (ordered := colour_order(probes)):
+            raise InputError("There is no probe. Choose a channel with dots beside the nuclei.")
+        return cls(probes=ordered, pixel_size=spacing[-1] if spacing else None)
+
+    def check(self, other: "Imaging", owner: str) -> None:
+        """Raise an `InputError` that names how `other` differs. `owner` is whose these are."""
+        if sorted(other.probes) != sorted(self.probes):
+            raise InputError(
+                f"{owner} is for the probes {', '.join(self.probes)}, but this image has "
+                f"{', '.join(other.probes)}. Give the probes the same names "
+                "(--probe NAME=CHANNEL), or label and train anew for these."
+            )
+        sizes = self.pixel_size or 0, other.pixel_size or 0
+        if 0 < _PIXEL_SIZE_FACTOR * min(sizes) < max(sizes):
+            raise InputError(
+                f"{owner} is for pixels of {sizes[0]:.4g} µm, but this image has {sizes[1]:.4g} "
+                "µm. Use images of the same magnification, or label and train anew for these."
+            )
+
+    def arrange(self, probes: Mapping[str, LazyArray]) -> dict[str, LazyArray]:
+        return {name: probes[name] for name in self.probes}

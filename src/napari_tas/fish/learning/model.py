@@ -1,0 +1,107 @@
+"""A trained dot classifier and its ``.tasmodel`` file."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import ClassVar, Self, TypeAlias
+
+import numpy as np
+import pandas as pd
+from pydantic import Field
+
+from napari_tas.core.arrays import Array, LazyArray, Spacing
+from napari_tas.core.errors import InputError
+from napari_tas.fish.learning.crops import crop_batches
+from napari_tas.fish.learning.features import feature_names, measure_crops
+from napari_tas.fish.learning.imaging import Imaging
+from napari_tas.fish.learning.settings import DotTrainingSettings
+from napari_tas.io.atomic import PathLike
+from napari_tas.io.documents import Document
+from napari_tas.learning.classifier import TunedClassifier
+from napari_tas.learning.model_file import read_model, write_model
+from napari_tas.learning.network import HierarchicalClassifier, SimpleClassifier
+from napari_tas.learning.validation import Validation
+
+Classifier: TypeAlias = TunedClassifier | SimpleClassifier | HierarchicalClassifier
+
+NETWORKS: dict[str, type[SimpleClassifier | HierarchicalClassifier]] = {
+    "simple": SimpleClassifier,
+    "hierarchical": HierarchicalClassifier,
+}
+
+
+class DotModelHeader(Document):
+    """`by_probe` is False when the training dots named no probe, as for foci in all of them."""
+
+    KIND: ClassVar[str] = "dot model"
+
+    settings: DotTrainingSettings
+    imaging: Imaging
+    by_probe: bool
+    features: tuple[str, ...] = Field(min_length=1)
+    classes: tuple[str, ...] = Field(min_length=2)
+    images: int
+    validation: Validation
+    versions: dict[str, str]
+
+
+@dataclass(frozen=True)
+class DotModel:
+    """Tells real signals from artefacts. Give it to `count_dots` as ``model``."""
+
+    header: DotModelHeader
+    classifier: Classifier
+
+    @property
+    def validation(self) -> Validation:
+        return self.header.validation
+
+    def check(self, probes: Iterable[str], spacing: Spacing | None = None) -> None:
+        """Raise an `InputError` that names how an image differs from those of the training."""
+        self.header.imaging.check(Imaging.of(probes, spacing), "The dot model")
+
+    def dot_probabilities(
+        self, dots: pd.DataFrame, probes: Mapping[str, LazyArray], nuclear: LazyArray
+    ) -> Array:
+        """For each row of `dots` (``probe``, ``y``, ``x``), the probability that it is real."""
+        self.check(probes)
+        header = self.header
+        if not header.by_probe:
+            dots = dots.assign(probe="")
+        values = np.empty((len(dots), len(header.features)))
+        for rows, crops in crop_batches(dots, header.imaging.arrange(probes), nuclear):
+            values[rows] = measure_crops(crops, header.imaging.probes, header.features)
+        return real_probabilities(self.classifier, values)
+
+    def predict(
+        self, dots: pd.DataFrame, probes: Mapping[str, LazyArray], nuclear: LazyArray
+    ) -> pd.DataFrame:
+        """`dots` with a ``prediction`` (real or artefact) and the ``probability`` of real."""
+        probability = self.dot_probabilities(dots, probes, nuclear)
+        prediction = np.where(probability >= 0.5, "real", "artefact")
+        return dots.assign(prediction=prediction, probability=probability)
+
+    def save(self, path: PathLike) -> None:
+        write_model(path, self.header, self.classifier.to_arrays())
+
+    @classmethod
+    def load(cls, path: PathLike) -> Self:
+        header, arrays = read_model(path, DotModelHeader)
+        kind = NETWORKS.get(header.settings.dot_classifier, TunedClassifier)
+        try:
+            classifier = kind.from_arrays(arrays, header.classes)
+            # A trial finds arrays that do not fit the header, before any image is read.
+            trial = np.zeros((1, len(feature_names(header.features, header.imaging.probes))))
+            with np.errstate(all="ignore"):
+                sound = np.isfinite(real_probabilities(classifier, trial)).all()
+        except (ValueError, LookupError, TypeError):
+            sound = False
+        if not sound:
+            raise InputError(f"{path} is damaged: its parts do not fit together. Train it again.")
+        return cls(header, classifier)
+
+
+def real_probabilities(classifier: Classifier, features: Array) -> Array:
+    """The total probability of the real classes, of whatever colour."""
+    if not len(features):
+        return np.zeros(0)
+    return classifier.predict_proba(features) @ np.char.startswith(classifier.classes_, "real")
