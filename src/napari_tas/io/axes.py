@@ -18,6 +18,7 @@ _UNUSUAL = {
     "H": "a lifetime or phase",
     "L": "an exposure",
     "M": "a mosaic tile",
+    "N": "a loop",
     "S": "both a channel and a colour",
 }
 
@@ -26,25 +27,35 @@ def settle(image: Image, settings: ReadSettings) -> Image:
     """`image` with axes of PTCZYX only, one name for each channel, and sizes for its axes."""
     if image.data.dtype.kind not in "buif":
         raise InputError(f"Its pixels are {image.data.dtype}. Save them as integers or floats.")
-    image = _named_axes(_squeezed(image), settings.axes)
+    image = _named_axes(_colour_as_channels(_squeezed(image)), settings.axes)
     count = image.sizes.get("C", 1)
     if image.channel_names == RGB and count == 3 and _is_grey(image):
         image, count = _without(replace(image, channel_names=()), "C"), 1
+    is_named = "C" in image.axes or any(image.channel_names[:1])
     colors = image.channel_colors[:count]
     return replace(
         image,
         pixel_size=_pixel_size(image, settings),
-        channel_names=_distinct(image.channel_names, count) if "C" in image.axes else (),
+        channel_names=_distinct(image.channel_names, count) if is_named else (),
         channel_colors=colors if len(colors) == count else (),
     )
 
 
 def _squeezed(image: Image) -> Image:
     index = tuple(
-        0 if length == 1 and axis not in "YX" else slice(None)
+        0 if length == 1 and axis not in "CYX" else slice(None)
         for axis, length in zip(image.axes, image.data.shape, strict=True)
     )
     return _indexed(image, index) if 0 in index else image
+
+
+def _colour_as_channels(image: Image) -> Image:
+    if "S" not in image.axes or "C" in image.axes:
+        return image
+    if image.sizes["S"] < 3:
+        return _without(image, "S")
+    image = _indexed(image, tuple(slice(3 if axis == "S" else None) for axis in image.axes))
+    return replace(image, axes=image.axes.replace("S", "C"), channel_names=RGB, channel_colors=())
 
 
 def _without(image: Image, dropped: str) -> Image:
@@ -61,8 +72,10 @@ def _named_axes(image: Image, given: str | None) -> Image:
     shape = spell(image.data.shape)
     is_plane = image.axes == "YX" or (image.axes == "YXC" and image.channel_names == RGB)
     if given and len(given) == len(image.axes) and not (is_plane and given[:2] != "YX"):
-        keeps_channels = given.find("C") == image.axes.find("C")
-        return replace(image, axes=given, channel_names=image.channel_names * keeps_channels)
+        renamed = dict(zip(image.axes, given, strict=True))
+        names = image.channel_names if renamed.get("C") == "C" else ()
+        sizes = {renamed.get(axis, axis): size for axis, size in (image.pixel_size or {}).items()}
+        return replace(image, axes=given, pixel_size=sizes, channel_names=names)
     if given and not is_plane:
         raise InputError(
             f"The axes {given} do not fit its {shape} pixels. Give --axes (axes= in Python) "
@@ -82,7 +95,10 @@ def _named_axes(image: Image, given: str | None) -> Image:
                 f"(axes= in Python), using the letters {AXES}."
             )
     if not {*"YX"} <= {*image.axes}:
-        raise InputError(f"It is an {image.axes[::-1]} scan with no Y axis. Use an XY image.")
+        raise InputError(
+            f"It is an {image.axes[-2:][::-1]} scan with no Y axis ({image.axes}, {shape}). To "
+            "take it as a plane, name its last two axes YX with --axes (axes= in Python)."
+        )
     return image
 
 

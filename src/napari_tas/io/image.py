@@ -45,8 +45,9 @@ class Image:
     """Pixels in their own order, with one letter of PTCZYX for each axis (P is position).
 
     `pixel_size` maps spatial axes to micrometres, and is None when the file states none.
-    `channel_colors` are ``#rrggbb``, `coarser` holds the lower levels of a pyramid, and `name`
-    tells the series of one file apart.
+    `channel_colors` are ``#rrggbb``, and `coarser` holds the lower levels of a large pyramid.
+    `name` and `well` tell the series of one file apart. `starts_in` is the file with the first
+    plane, where the image spans several files and this one was not read from the first.
     """
 
     data: LazyArray
@@ -56,6 +57,8 @@ class Image:
     channel_colors: tuple[str, ...] = ()
     coarser: tuple[LazyArray, ...] = ()
     name: str = ""
+    well: str = ""
+    starts_in: str = ""
 
     @property
     def sizes(self) -> dict[str, int]:

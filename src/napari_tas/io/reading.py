@@ -15,47 +15,56 @@ from napari_tas.io.formats.common import spell
 from napari_tas.io.formats.registry import open_series
 from napari_tas.io.image import RGB, FieldOfView, Image
 from napari_tas.io.inputs import Input
+from napari_tas.io.names import well_name, well_position
 from napari_tas.io.settings import ReadSettings
 
 
+class ContinuationError(InputError):
+    """The file holds later planes of an image that starts in another file."""
+
+
 def read_image(
-    path: PathLike, settings: ReadSettings | None = None, *, series: int = 0, **options: Any
+    path: PathLike,
+    settings: ReadSettings | None = None,
+    *,
+    series: int | None = None,
+    **options: Any,
 ) -> Image:
     """Read a TIFF, PNG, JPEG, OME-Zarr, ND2, CZI or LIF image.
 
     The result has `data` (a Dask array when large), `axes` (letters of PTCZYX), `pixel_size`
     (µm for each spatial axis, or None) and `channel_names`. Scenes and positions that are
-    alike lie along P. Where they differ in shape or scale, `series` chooses one; `read_series`
-    gives them all. `options` are fields of `ReadSettings`, such as ``axes="ZYX"``.
+    alike lie along P. Where they differ in shape or scale, `series` chooses one (the first by
+    default) and `read_series` gives them all. `options` are fields of `ReadSettings`, such as ``axes="ZYX"``.
 
     >>> import numpy as np, tifffile
     >>> tifffile.imwrite("stack.tif", np.zeros((5, 8, 8), "uint16"), metadata={"axes": "ZYX"})
     >>> read_image("stack.tif", pixel_size=0.1, z_step=0.3).pixel_size
     {'Z': 0.3, 'Y': 0.1, 'X': 0.1}
     """
-    images = read_series(path, settings, **options)
-    if len(images) > 1 and "P" not in images[0].axes and len({*map(_layout, images)}) == 1:
-        images = [_stack(images, "P")]
-    if not 0 <= series < len(images):
-        raise InputError(f"{path} has no series {series}. Choose from 0 to {len(images) - 1}.")
-    return images[series]
+    found = _read(Input(str(path)), ReadSettings.resolve(settings, **options))
+    images = [each for each in found if isinstance(each, Image)]
+    is_alike = len(images) == len(found) > 1 and len({*map(_layout, images)}) == 1
+    if series is None and is_alike and "P" not in images[0].axes:
+        return _stack(images, "P")
+    if not 0 <= (series or 0) < len(found):
+        raise InputError(f"{path} has no series {series}. Choose from 0 to {len(found) - 1}.")
+    chosen = found[series or 0]
+    if isinstance(chosen, InputError):
+        raise chosen
+    return chosen
 
 
 def read_series(
     source: PathLike | Input, settings: ReadSettings | None = None, **options: Any
-) -> list[Image]:
-    """Every image of a file, or of the files that hold one channel each."""
-    settings = ReadSettings.resolve(settings, **options)
-    item = source if isinstance(source, Input) else Input(str(source))
-    if item.fault:
-        raise InputError(f"{item.path}: {item.fault}")
-    if not item.channels:
-        return _read_file(Path(item.path), settings)
-    files = [_read_file(Path(file), settings) for file in item.files]
-    with _blaming(item.path):
-        if len({*map(len, files)}) > 1:
-            raise InputError("Its channel files hold different numbers of positions.")
-        return [_join_channels(images, item) for images in zip(*files, strict=True)]
+) -> Iterator[Image]:
+    """Every image of a file, or of the files that hold one channel each.
+
+    A series that cannot be used, such as a wavelength scan, is refused after the others.
+    """
+    found = _read(_as_input(source), ReadSettings.resolve(settings, **options))
+    yield from (each for each in found if isinstance(each, Image))
+    _raise_faults(found)
 
 
 def read_fields(
@@ -64,30 +73,73 @@ def read_fields(
     """Each position and time point of a file, as C(Z)YX.
 
     A field's `source` has its `path` and, where the file has several, its `position`, the name
-    of its `series` and its `time`, counted from 0.
+    of its `series` and its `time`, counted from 0. An image that spans several files belongs
+    to the first of them.
     """
-    images = read_series(source, settings, **options)
-    path = source.path if isinstance(source, Input) else str(source)
+    item = _as_input(source)
+    found = _read(item, ReadSettings.resolve(settings, **options))
+    images = [each for each in found if isinstance(each, Image)]
+    if images and all(image.starts_in for image in images):
+        raise ContinuationError(f"{item.path} continues {images[0].starts_in}. Give that file.")
     first = 0
-    for image in images:
-        for field in image.fields(path=path):
-            if len(images) > 1:
-                position = first + int(field.source.get("position", 0))
-                origin: dict[str, str | int] = {"path": path, "position": position}
-                origin |= {"series": image.name} if image.name else {}
-                field = replace(field, source=origin | field.source | origin)
-            yield field
-        first += image.sizes.get("P", 1)
+    for image in found:
+        if isinstance(image, Image) and not image.starts_in:
+            for field in image.fields(path=item.path):
+                yield _placed(field, image, first) if len(found) > 1 else field
+        first += image.sizes.get("P", 1) if isinstance(image, Image) else 1
+    _raise_faults(found)
 
 
-def _read_file(path: Path, settings: ReadSettings) -> list[Image]:
+def _as_input(source: PathLike | Input) -> Input:
+    return source if isinstance(source, Input) else Input(str(source))
+
+
+def _placed(field: FieldOfView, image: Image, first: int) -> FieldOfView:
+    position = first + int(field.source.get("position", 0))
+    origin = {"path": field.source["path"], "position": position}
+    if image.name:
+        origin["series"] = image.name
+    if well := well_position(image.well):
+        origin["well"] = well_name(*well)
+    return replace(field, source=origin | field.source | origin)
+
+
+def _raise_faults(found: list[Image | InputError]) -> None:
+    if faults := [each for each in found if isinstance(each, InputError)]:
+        more = f" {len(faults) - 1} more of its series cannot be used." * (len(faults) > 1)
+        raise InputError(f"{faults[0]}{more}")
+
+
+def _read(item: Input, settings: ReadSettings) -> list[Image | InputError]:
+    if item.fault:
+        raise InputError(f"{item.path}: {item.fault}")
+    first = _read_file(Path(item.path), settings)
+    if not item.channels:
+        return first
+    files = [first, *(_read_file(Path(file), settings) for file in item.more_files)]
+    for found in files:
+        _raise_faults(found)
+    with _blaming(item.path):
+        if len({*map(len, files)}) > 1:
+            raise InputError("Its channel files hold different numbers of positions.")
+        return [_join_channels(images, item) for images in zip(*files, strict=True)]
+
+
+def _read_file(path: Path, settings: ReadSettings) -> list[Image | InputError]:
     with _blaming(path):
         if not path.stat().st_size and path.is_file():
             raise InputError("The file is empty. Copy or export it again.")
-        images = [settle(image, settings) for image in open_series(path)]
+        images = open_series(path)
         if not images:
             raise InputError("It holds no image.")
-        return images
+    found: list[Image | InputError] = []
+    for index, image in enumerate(images):
+        try:
+            found.append(settle(image, settings))
+        except InputError as error:
+            series = f", series {index} {image.name}".rstrip() if len(images) > 1 else ""
+            found.append(InputError(f"{path}{series}: {error}"))
+    return found
 
 
 @contextmanager
@@ -123,7 +175,9 @@ def _stack(images: list[Image], axis: str) -> Image:
     return replace(first, data=data, axes=axis + first.axes, coarser=tuple(coarser), name="")
 
 
-def _join_channels(images: tuple[Image, ...], item: Input) -> Image:
+def _join_channels(images: tuple[Any, ...], item: Input) -> Image:
+    if any(image.starts_in for image in images):
+        return images[0]  # The files' own metadata has joined them already.
     planes = [_one_channel(image, file) for image, file in zip(images, item.files, strict=True)]
     if len({(plane.axes, plane.data.shape) for plane in planes}) > 1:
         shapes = ", ".join(
@@ -142,7 +196,7 @@ def _join_channels(images: tuple[Image, ...], item: Input) -> Image:
 def _one_channel(image: Image, file: str) -> Image:
     if "C" not in image.axes:
         return image
-    if image.channel_names != RGB:
+    if image.sizes["C"] > 1 and image.channel_names != RGB:
         raise InputError(
             f"{Path(file).name} is named like one channel of a field, but has "
             f"{image.sizes['C']}. Give --no-group-channels or a --file-pattern."

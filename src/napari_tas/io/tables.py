@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".parquet")
 MAX_TITLE_ROWS = 50
+_WORKBOOKS = (".xlsx", ".xls", ".ods", ".numbers")
 _SEPARATORS = ",;\t|"
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
@@ -33,6 +34,8 @@ def read_table(
     import pandas as pd
 
     file = Path(path)
+    if file.suffix.lower() in _WORKBOOKS:
+        raise InputError(f"{file} is a workbook. Save its sheet as CSV, and give that.")
     if file.suffix.lower() == ".parquet":
         stored = pd.read_parquet(file)
         table = stored.astype(str).mask(stored.isna(), "").set_axis(range(2, len(stored) + 2))

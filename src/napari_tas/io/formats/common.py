@@ -1,7 +1,7 @@
 """What all readers share: limits, units and lazy arrays."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,8 @@ MAX_PIXELS = 2**42
 MAX_PLANE_PIXELS = 2**38
 MAX_PLANES = 2**24
 MAX_BLOCK_BYTES = 2**31
+# Blank tiles shrink about 30,000-fold under the best codec.
+MAX_COMPRESSION = 50_000
 # What one step of Dask reads along Y and X.
 _CHUNK_SIDE = 2048
 
@@ -43,8 +45,15 @@ def spell(shape: tuple[int, ...]) -> str:
     return " × ".join(f"{length:,}" for length in shape)
 
 
-def is_large(shape: tuple[int, ...], dtype: Any) -> bool:
-    return math.prod(shape) * np.dtype(dtype).itemsize > LAZY_BYTES
+def are_large(arrays: Iterable[Any], stored_bytes: int) -> bool:
+    """Whether a file's `arrays` are to be read lazily. Refuses more than its bytes can hold."""
+    claimed = sum(math.prod(each.shape) * np.dtype(each.dtype).itemsize for each in arrays)
+    if claimed > max(LAZY_BYTES, MAX_COMPRESSION * stored_bytes):
+        raise InputError(
+            f"It claims {claimed / 2**30:,.1f} GiB of pixels in {stored_bytes:,} bytes, so it is "
+            "truncated, damaged or empty. Copy or export it again."
+        )
+    return claimed > LAZY_BYTES
 
 
 def check_shape(shape: tuple[int, ...], axes: str) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 from napari_tas.core.arrays import Array
 from napari_tas.core.errors import InputError
 from napari_tas.io.formats.common import check_block, spell
-from napari_tas.io.image import RGB, Image
+from napari_tas.io.image import Image
 
 # Neither format can describe more pixels than this with one byte.
 _MOST_PIXELS_PER_BYTE = {"PNG": 8 * 1032, "JPEG": 1024}
@@ -18,11 +18,7 @@ def open_series(path: Path) -> list[Image]:
     with path.open("rb") as file:
         is_png = file.read(4) == b"\x89PNG"
     pixels = _read_png(path) if is_png else _read_jpeg(path)
-    if pixels.ndim == 2:
-        return [Image(pixels, "YX")]
-    if pixels.shape[-1] < 3:
-        return [Image(pixels[..., 0], "YX")]
-    return [Image(pixels[..., :3], "YXC", channel_names=RGB)]
+    return [Image(pixels, "YXS"[: pixels.ndim])]
 
 
 def _read_png(path: Path) -> Array:

@@ -29,7 +29,10 @@ def is_image_name(path: str | os.PathLike[str]) -> bool:
 
 
 def open_series(path: Path) -> "list[Image]":
-    """The images of a file as its library gives them: axes may be unusual, names incomplete."""
+    """The images of a file as its library gives them: axes may be unusual, names incomplete.
+
+    The axis S holds colour samples: grey or red, green and blue, then any transparency.
+    """
     module = _MODULES.get(path.suffix.lower())
     if module is None:
         raise InputError(f"This is not a kind of image that is read ({', '.join(SUFFIXES)}).")

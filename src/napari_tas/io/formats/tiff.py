@@ -14,16 +14,16 @@ import tifffile
 from napari_tas.core.arrays import Array, LazyArray
 from napari_tas.core.errors import InputError
 from napari_tas.io.formats import common, tiff_metadata
-from napari_tas.io.image import RGB, Image
+from napari_tas.io.image import Image
 
 # tifffile logs these faults and carries on, with fewer planes or with zeros in their place.
 _DAMAGE = re.compile(
-    r"corrupt|missing|failed to (read|reshape)|invalid (page |value )?offset|zeroed"
-    r"|does not match|contains no pages|invalid circular",
+    r"corrupted (tag|file)|is missing|zeroed|incompletely|does not match|contains no pages"
+    r"|failed to (read(?! display| comments| summary)|reshape)|invalid (page |value )?offset"
+    r"|invalid circular|expected \d+ (frames|segments)|series raised",
 )
+_COLOUR = (tifffile.PHOTOMETRIC.RGB, tifffile.PHOTOMETRIC.YCBCR)
 _PREVIEWS = ("thumbnail", "label", "macro", "overview")
-# Blank tiles shrink about 30,000-fold under the best codec.
-_MOST_BYTES_PER_STORED_BYTE = 50_000
 
 _logged: ContextVar[list[str] | None] = ContextVar("logged", default=None)
 
@@ -42,9 +42,11 @@ def open_series(path: Path) -> list[Image]:
     token = _logged.set(messages)
     try:
         with tifffile.TiffFile(path) as tiff:
-            found = list(enumerate(tiff.series))
+            found = {i: each for i, each in enumerate(tiff.series) if not (i and _is_preview(each))}
             _refuse_damage(messages)
-            images = [_read(tiff, i, each) for i, each in found if not (i and _is_preview(each))]
+            stored = tiff.filehandle.size + sum(map(_stored_bytes, found.values()))
+            large = common.are_large(found.values(), stored)
+            images = [_read(tiff, index, large) for index in found]
     finally:
         _logged.reset(token)
     _refuse_damage(messages)
@@ -61,31 +63,32 @@ def _is_preview(series: Any) -> bool:
     return bool(series.keyframe.is_reduced) or series.name.lower() in _PREVIEWS
 
 
-def _read(tiff: Any, index: int, series: Any) -> Image:
+def _read(tiff: Any, index: int, lazily: bool) -> Image:
+    series = tiff.series[index]
+    levels = [_lazy(each) for each in series.levels] if lazily else [series.asarray(maxworkers=1)]
+    first_file = series.keyframe.parent if not series.is_multifile else series[0].parent
+    image = Image(
+        levels[0],
+        series.axes.replace("R", "P"),
+        coarser=tuple(levels[1:]),
+        starts_in="" if first_file is tiff else first_file.filehandle.name,
+    )
+    return _with_palette(tiff_metadata.describe(image, tiff, index), series.keyframe)
+
+
+def _stored_bytes(series: Any) -> int:
+    """Sees that the file holds what it claims, since a lazy read would find out too late."""
     common.check_shape(series.shape, series.axes)
-    large = common.is_large(series.shape, series.dtype) or series.is_pyramidal
-    _check_stored(series)
-    levels = [_lazy(level) for level in series.levels] if large else [series.asarray(maxworkers=1)]
-    image = Image(levels[0], series.axes.replace("R", "P"), coarser=tuple(levels[1:]))
-    return _with_colour(tiff_metadata.describe(image, tiff, index), series.keyframe)
-
-
-def _check_stored(series: Any) -> None:
-    """See that the file holds what it claims, since a lazy read would find out too late."""
-    key = series.keyframe
     if series.dataoffset is not None:
-        stored = key.parent.filehandle.size - series.dataoffset
-        complete = stored >= series.nbytes
-    else:
-        pages = list(series)
-        complete = all(page is not None and _is_complete(page) for page in pages)
-        stored = sum(sum(page.databytecounts) for page in pages) if complete else 0
-        common.check_block(key.chunks, series.dtype.itemsize)
-    if not complete or series.nbytes > _MOST_BYTES_PER_STORED_BYTE * stored:
-        raise InputError(
-            f"It is truncated or damaged: it claims {common.spell(series.shape)} pixels and "
-            "holds fewer. Copy or export it again."
-        )
+        if series.dataoffset + series.nbytes <= series.keyframe.parent.filehandle.size:
+            return int(series.nbytes)
+    elif all(page is not None and _is_complete(page) for page in series):
+        common.check_block(series.keyframe.chunks, series.dtype.itemsize)
+        return sum(sum(page.databytecounts) for page in series)
+    raise InputError(
+        f"It is truncated or damaged: it claims {common.spell(series.shape)} pixels and "
+        "holds fewer. Copy or export it again."
+    )
 
 
 def _is_complete(page: Any) -> bool:
@@ -114,21 +117,12 @@ def _lazy(series: Any) -> LazyArray:
     return common.lazy(common.Windows(shape, series.dtype, read), series.axes, block)
 
 
-def _with_colour(image: Image, page: Any) -> Image:
-    """Turn palettes and colour samples into channels."""
+def _with_palette(image: Image, page: Any) -> Image:
     if _is_indexed_colour(page) and image.axes == "YX" and isinstance(image.data, np.ndarray):
         colours = page.colormap.T >> (8 if page.colormap.max() > 255 else 0)
-        return Image(colours.astype(np.uint8)[image.data], "YXC", image.pixel_size, RGB)
-    if "S" not in image.axes or "C" in image.axes:
-        return image
-    axis = image.axes.index("S")
-    image = replace(image, axes=image.axes.replace("S", "C"))
-    if page.extrasamples and page.extrasamples[-1] and _is_transparency(image, axis):
-        opaque = (slice(None),) * axis + (slice(-1),)
-        coarser = tuple(level[opaque] for level in image.coarser)
-        image = replace(image, data=image.data[opaque], coarser=coarser)
-    if image.sizes["C"] == 3 and len(image.channel_names) != 3 and page.photometric in (2, 6):
-        return replace(image, channel_names=RGB, channel_colors=())
+        return Image(colours.astype(np.uint8)[image.data], "YXS", image.pixel_size)
+    if "S" in image.axes and "C" not in image.axes and not _is_colour(image, page):
+        return replace(image, axes=image.axes.replace("S", "C"))
     return image
 
 
@@ -139,9 +133,13 @@ def _is_indexed_colour(page: Any) -> bool:
     return page.bitspersample <= 8 and bool((np.diff(page.colormap.astype(int)) < 0).any())
 
 
-def _is_transparency(image: Image, axis: int) -> bool:
-    """Whether the last sample is a mask: scripts often save a fourth stain in its place."""
-    corner = tuple(-1 if i == axis else slice(1024) for i in range(len(image.axes)))
-    alpha = np.asarray(image.data[corner])
+def _is_colour(image: Image, page: Any) -> bool:
+    """Whether the samples are grey or RGB with any transparency, and not stains of their own."""
+    if image.sizes["S"] == 3:
+        return page.photometric in _COLOUR and len(image.channel_names) != 3
+    if len(page.extrasamples) != 1 or not page.extrasamples[0]:
+        return False
+    # Scripts often save a fourth stain in the place of transparency.
+    alpha = np.asarray(image.data[tuple(-1 if a == "S" else slice(1024) for a in image.axes)])
     opaque = np.iinfo(alpha.dtype).max if alpha.dtype.kind in "ui" else 1
     return bool(np.isin(alpha, (0, opaque)).mean() > 0.9 and (alpha == opaque).mean() > 0.1)
