@@ -18,22 +18,22 @@ from napari_tas.core.jobs import Job, Progress, finish
 from napari_tas.learning import logistic, ridge, svm
 from napari_tas.learning.folds import group_codes, sample_rows, tuning_folds
 from napari_tas.learning.machine import BLOCK, Machine, squared_distances
+from napari_tas.learning.scaling import Scaling
 from napari_tas.learning.settings import ClassifierName, ClassifierSettings
 
 _METHODS = {"auto": ridge, "svm": svm, "logistic": logistic}
 # Tuning costs the cube of the rows, and gains little from more than this.
 _TUNING_ROWS, _QUICK_TUNING_ROWS = 1500, 300
-# In standard deviations: one wild feature must not outvote all the others.
-_CLIP = 6.0
 _UNFAMILIAR_FACTOR = 1.3
+_STORED = ("examples", "reach", "sharpness")
 
 
 class TunedClassifier(ClassifierMixin, BaseEstimator):
     """Standardises features, tunes by 5-fold validation, and calibrates its confidence.
 
     `classifier` is "auto" (kernel ridge), "svm" or "logistic". `quick` tunes on fewer rows, for
-    live labelling. `parameters`, the `parameters_` of an earlier fit, skips the search. NaN and
-    infinite features count as the training mean, in training and in prediction.
+    live labelling. NaN and infinite features count as the training mean, in training and in
+    prediction.
 
     >>> model = TunedClassifier().fit([[0], [1], [2], [7], [8], [9]], list("aaabbb"))
     >>> model.predict([[1], [8]]).tolist(), model.is_unfamiliar([[1], [40]]).tolist()
@@ -45,12 +45,10 @@ class TunedClassifier(ClassifierMixin, BaseEstimator):
         classifier: ClassifierName = "auto",
         *,
         quick: bool = False,
-        parameters: dict[str, float] | None = None,
         random_state: int = 0,
     ) -> None:
         self.classifier = classifier
         self.quick = quick
-        self.parameters = parameters
         self.random_state = random_state
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
@@ -63,16 +61,16 @@ class TunedClassifier(ClassifierMixin, BaseEstimator):
         table, labels = validate_data(self, X, y, dtype=np.float64, ensure_all_finite=False)
         check_classification_targets(labels)
         self.classes_, classes = class_codes(labels)
-        self.mean_, self.scale_ = _mean_and_scale(table)
-        rows = self._standardise(table)
+        self.scaling_ = Scaling.of(table)
+        rows = self.scaling_.apply(table)
 
         rng = np.random.default_rng(self.random_state)
         sample = sample_rows(classes, _QUICK_TUNING_ROWS if self.quick else _TUNING_ROWS, rng)
         folds = tuning_folds(classes[sample], group_codes(groups, len(rows))[sample], rng)
         self.examples_ = rows[sample].astype(np.float32)
         self.reach_ = _reach(self.examples_, folds)
-        self.parameters_, self.sharpness_ = self.parameters or method.UNTUNED, 1.0
-        if folds and not self.parameters:
+        self.parameters_, self.sharpness_ = method.UNTUNED, 1.0
+        if folds:
             truth, least = classes[sample][np.concatenate(folds)], np.inf
             for parameters, scores in method.trials(rows[sample], classes[sample], folds):
                 sharpness, loss = _calibrate(scores, truth)
@@ -82,10 +80,17 @@ class TunedClassifier(ClassifierMixin, BaseEstimator):
         self.machine_ = method.fit(rows, classes, self.parameters_)
         return self
 
+    def predict_retrained(self, table: Array, classes: Array, test: Array) -> Array:
+        """Class codes for the rows `test` (a mask), learnt from the others without new tuning."""
+        rows = Scaling.of(table[~test]).apply(table)
+        machine = _METHODS[self.classifier].fit(rows[~test], classes[~test], self.parameters_)
+        return machine.scores(rows[test], classes.max() + 1).argmax(axis=1)
+
     def predict_proba(self, X: ArrayLike) -> Array:
         """Calibrated probabilities (rows, classes), in the order of `classes_`."""
-        rows = self._standardise(self._table(X))
-        return softmax(self.sharpness_ * self.machine_.scores(rows, len(self.classes_)), axis=1)
+        table = self._table(X)
+        scores = self.machine_.scores(self.scaling_.apply(table), len(self.classes_))
+        return softmax(self.sharpness_ * scores, axis=1)
 
     def predict(self, X: ArrayLike) -> Array:
         """The most probable class of each row."""
@@ -95,14 +100,15 @@ class TunedClassifier(ClassifierMixin, BaseEstimator):
     def is_unfamiliar(self, X: ArrayLike) -> Array:
         """Whether each row is much further from all training rows than those are from others."""
         table = self._table(X)
-        distances = _nearest(self._standardise(table).astype(np.float32), self.examples_)
+        distances = _nearest(self.scaling_.apply(table).astype(np.float32), self.examples_)
         return (distances > self.reach_) | ~np.isfinite(table).any(axis=1)
 
     def to_arrays(self) -> dict[str, Array]:
         """All that prediction needs, but for `classes_`, as numeric arrays."""
         check_is_fitted(self)
         own = {name: getattr(self, f"{name}_") for name in _STORED}
-        return {name: np.asarray(value) for name, value in (own | self.machine_._asdict()).items()}
+        parts = own | self.scaling_._asdict() | self.machine_._asdict()
+        return {name: np.asarray(value) for name, value in parts.items()}
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, Array], classes: ArrayLike) -> Self:
@@ -112,6 +118,7 @@ class TunedClassifier(ClassifierMixin, BaseEstimator):
         _check_stored(arrays, len(model.classes_))
         for name in _STORED:
             setattr(model, f"{name}_", arrays[name][()])
+        model.scaling_ = Scaling(arrays["mean"], arrays["scale"])
         model.machine_ = Machine(**{name: arrays[name][()] for name in Machine._fields})
         model.n_features_in_ = len(arrays["mean"])
         return model
@@ -127,15 +134,6 @@ class TunedClassifier(ClassifierMixin, BaseEstimator):
             self, X, dtype=np.float64, ensure_all_finite=False, ensure_min_samples=0, reset=False
         )
 
-    def _standardise(self, table: Array) -> Array:
-        rows = np.where(np.isfinite(table), table, self.mean_)
-        rows -= self.mean_
-        rows /= self.scale_
-        return np.clip(rows, -_CLIP, _CLIP, out=rows)
-
-
-_STORED = ("mean", "scale", "examples", "reach", "sharpness")
-
 
 def class_codes(labels: ArrayLike) -> tuple[Array, Array]:
     """The sorted classes, of which there must be two, and each row's index into them."""
@@ -144,15 +142,6 @@ def class_codes(labels: ArrayLike) -> tuple[Array, Array]:
         found = f"only one class ('{names[0]}')" if len(names) else "no examples"
         raise InputError(f"Training needs two classes or more, and found {found}. Add examples.")
     return names, codes
-
-
-def _mean_and_scale(table: Array) -> tuple[Array, Array]:
-    finite = np.isfinite(table)
-    counts = np.maximum(finite.sum(axis=0), 1)
-    mean = np.sum(table, axis=0, where=finite) / counts
-    scale = np.sqrt(np.sum((table - mean) ** 2, axis=0, where=finite) / counts)
-    # A constant feature's spread is rounding error, which must not be blown up.
-    return mean, np.where(scale > 1e-10 * np.abs(mean), scale, np.maximum(np.abs(mean), 1))
 
 
 def _calibrate(scores: Array, truth: Array) -> tuple[float, float]:
@@ -188,9 +177,10 @@ def _check_stored(arrays: Mapping[str, Array], classes: int) -> None:
     try:
         features, anchors = len(arrays["mean"]), len(arrays["anchors"])
         outputs = classes * (classes - 1) // 2 if arrays["pairwise"] else classes
-        shapes = dict.fromkeys(("reach", "sharpness", "gamma", "pairwise"), ()) | {
+        shapes = dict.fromkeys(("reach", "sharpness", "pairwise"), ()) | {
             "mean": (features,),
             "scale": (features,),
+            "stretch": (features,),
             "examples": (max(len(arrays["examples"]), 1), features),
             "anchors": (anchors, features),
             "dual": (anchors, outputs),
@@ -203,5 +193,5 @@ def _check_stored(arrays: Mapping[str, Array], classes: int) -> None:
         )
     except (KeyError, TypeError, ValueError):
         sound = False
-    if not sound or classes < 2 or (arrays["scale"] <= 0).any() or arrays["gamma"] < 0:
+    if not sound or classes < 2 or (arrays["scale"] <= 0).any():
         raise InputError("The model is damaged: its arrays do not fit together. Train it again.")

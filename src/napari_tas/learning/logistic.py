@@ -6,15 +6,13 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 
 from napari_tas.core.arrays import Array
-from napari_tas.learning.machine import Machine
+from napari_tas.learning.machine import Machine, Trial
 
 COSTS = (0.01, 0.1, 1.0, 10.0, 100.0)
 UNTUNED = {"C": 1.0}
 
 
-def trials(
-    rows: Array, classes: Array, folds: list[Array]
-) -> Iterator[tuple[dict[str, float], Array]]:
+def trials(rows: Array, classes: Array, folds: list[Array]) -> Iterator[Trial]:
     """Each penalty, with the held-out scores of the rows of `folds` in turn."""
     models = [LogisticRegression(warm_start=True, max_iter=5000) for _ in folds]
     for cost in COSTS:
@@ -33,4 +31,5 @@ def _machine(model: LogisticRegression) -> Machine:
     linear, bias = model.coef_.T, model.intercept_
     if len(bias) == 1:  # Two classes share one output.
         linear, bias = linear * [-0.5, 0.5], bias * [-0.5, 0.5]
-    return Machine(np.empty((0, len(linear))), 0.0, np.empty((0, len(bias))), linear, bias)
+    anchors, dual = np.empty((0, len(linear))), np.empty((0, len(bias)))
+    return Machine(anchors, np.ones(len(linear)), dual, linear, bias)

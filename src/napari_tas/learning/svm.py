@@ -7,7 +7,7 @@ from sklearn import config_context
 from sklearn.svm import SVC
 
 from napari_tas.core.arrays import Array
-from napari_tas.learning.machine import Machine, squared_distances, worst_margins
+from napari_tas.learning.machine import Machine, Trial, squared_distances, worst_margins
 
 COSTS = (1.0, 4.0, 16.0, 64.0, 256.0, 1024.0)
 # In units of 1 / (number of features), as the features are standardised.
@@ -15,9 +15,7 @@ GAMMAS = (1 / 64, 1 / 16, 1 / 4, 1.0, 4.0)
 UNTUNED = {"C": 16.0, "gamma": 0.25}
 
 
-def trials(
-    rows: Array, classes: Array, folds: list[Array]
-) -> Iterator[tuple[dict[str, float], Array]]:
+def trials(rows: Array, classes: Array, folds: list[Array]) -> Iterator[Trial]:
     """Each point of the grid, with the held-out scores of the rows of `folds` in turn."""
     distances = squared_distances(rows, rows) / rows.shape[1]
     for gamma in GAMMAS:
@@ -31,9 +29,8 @@ def fit(rows: Array, classes: Array, parameters: dict[str, float]) -> Machine:
     gamma = parameters["gamma"] / rows.shape[1]
     svc = SVC(C=parameters["C"], gamma=gamma).fit(rows, classes)
     dual, bias = _pair_weights(svc)
-    return Machine(
-        rows[svc.support_], gamma, dual, np.zeros((rows.shape[1], len(bias))), bias, True
-    )
+    stretch, linear = np.full(rows.shape[1], gamma**0.5), np.zeros((rows.shape[1], len(bias)))
+    return Machine(rows[svc.support_] * stretch, stretch, dual, linear, bias, pairwise=True)
 
 
 def _cost_path(kernel: Array, classes: Array, held_out: Array) -> list[Array]:

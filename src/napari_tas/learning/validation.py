@@ -175,14 +175,15 @@ def _split_batch(
     seed, splits = batch
     rng = np.random.default_rng(seed)
     testable = deal(classes, groups, FOLDS, rng) < 2
-    if isinstance(estimator, TunedClassifier):
-        tuned = _fit(estimator, table, classes, groups, ~testable)
-        estimator = clone(estimator).set_params(parameters=tuned.parameters_)
+    tuned = _fit(estimator, table, classes, groups, ~testable)
     confusions = []
     for _ in range(splits):
         test = testable.copy()
         test[testable] = deal(classes[testable], groups[testable], 2, rng) == 0
-        predicted = _fit(estimator, table, classes, groups, ~test).predict(table[test])
+        if isinstance(tuned, TunedClassifier):
+            predicted = tuned.predict_retrained(table, classes, test)
+        else:
+            predicted = _fit(estimator, table, classes, groups, ~test).predict(table[test])
         confusions.append(_confusion(classes[test], predicted, classes.max() + 1))
     return confusions
 
