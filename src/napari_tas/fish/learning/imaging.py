@@ -1,15 +1,21 @@
 """What labels and models remember of their images, so that unlike images are never mixed."""
 
+import hashlib
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Self
 
+import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
 from napari_tas.core.arrays import LazyArray, Spacing
 from napari_tas.core.errors import InputError
-from napari_tas.fish.learning.crops import colour_order
+from napari_tas.fish.learning.crops import colour_order, read_plane
+from napari_tas.io.image import FieldOfView
 
 _PIXEL_SIZE_FACTOR = 1.1
+_FINGERPRINT_REACH = 1024
 
 
 class Imaging(BaseModel):
@@ -43,3 +49,35 @@ class Imaging(BaseModel):
 
     def arrange(self, probes: Mapping[str, LazyArray]) -> dict[str, LazyArray]:
         return {name: probes[name] for name in self.probes}
+
+
+@dataclass(frozen=True, eq=False)
+class DotImage:
+    """The channels that dots are marked in. `source` traces the marks back to their file."""
+
+    nuclear: LazyArray
+    probes: Mapping[str, LazyArray]
+    spacing: Spacing | None = None
+    source: Mapping[str, str | int] = field(default_factory=dict)
+
+    @classmethod
+    def of_field(cls, view: FieldOfView, nuclear: int, probes: Mapping[str, int]) -> Self:
+        """From a field and what `fish_channels` says of it."""
+        images = {name: view.data[index] for name, index in probes.items()}
+        return cls(view.data[nuclear], images, view.spacing, view.source)
+
+    @property
+    def imaging(self) -> Imaging:
+        return Imaging.of(self.probes, self.spacing)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Tells images apart by their pixels: files get moved, and layers share names."""
+        y, x = (
+            slice(max(length // 2 - _FINGERPRINT_REACH, 0), length // 2 + _FINGERPRINT_REACH)
+            for length in self.nuclear.shape[-2:]
+        )
+        digest = hashlib.sha256()
+        for channel in (self.nuclear, self.probes[min(self.probes)]):
+            digest.update(np.ascontiguousarray(read_plane(channel, (y, x)), "<f4").data)
+        return digest.hexdigest()[:16]

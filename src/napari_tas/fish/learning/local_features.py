@@ -44,7 +44,7 @@ def local_feature_names(probes: int) -> tuple[str, ...]:
     own = (*_PER_CHANNEL, "nuclear_contrast")
     other = tuple(f"other_{name}" for name in _PER_CHANNEL)
     likeness = tuple(f"likeness_{index + 1}" for index in range(len(_LIKENESS_SIGMAS)))
-    return own if probes == 1 else own + other + likeness
+    return own if probes == 1 else (*own, *other, *likeness, "probe_number")
 
 
 def local_features(crops: Crops) -> Array:
@@ -66,7 +66,8 @@ def local_features(crops: Crops) -> Array:
             clearness = np.nan_to_num(blocks[:, :, _PER_CHANNEL.index("snr_2")])
             clearness[own, dot] = -np.inf
             other = clearness.argmax(axis=0)
-            columns += [blocks[other, dot], _likeness(light[dot, own], light[dot, other], weight)]
+            likeness = _likeness(light[dot, own], light[dot, other], weight)
+            columns += [blocks[other, dot], likeness, own]
     values = np.column_stack(columns)
     return np.where(np.isfinite(values), values, np.nan)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import ClassVar, Self, TypeAlias
+from typing import ClassVar, Literal, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -40,6 +40,7 @@ class DotModelHeader(Document):
     features: tuple[str, ...] = Field(min_length=1)
     classes: tuple[str, ...] = Field(min_length=2)
     images: int
+    split_by: Literal["image", "dot"]
     validation: Validation
     versions: dict[str, str]
 
@@ -54,6 +55,14 @@ class DotModel:
     @property
     def validation(self) -> Validation:
         return self.header.validation
+
+    def summary(self) -> str:
+        """The validated accuracy, and what it rests on."""
+        header, validation = self.header, self.validation
+        text = f"{validation.accuracy:.1%} correct on {len(validation.predictions)} held-out dots"
+        if header.split_by == "image":
+            return f"{text}, split by image ({header.images} images, {validation.folds} folds)."
+        return f"{text}, not split by image, which flatters. Mark each kind in a second image."
 
     def check(self, probes: Iterable[str], spacing: Spacing | None = None) -> None:
         """Raise an `InputError` that names how an image differs from those of the training."""

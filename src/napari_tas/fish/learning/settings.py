@@ -1,11 +1,22 @@
 """Settings for training a dot classifier."""
 
-from typing import Literal
+from typing import Any, Literal
 
-from napari_tas.core.settings import Settings, option
+from pydantic import field_validator
+
+from napari_tas.core.settings import option
+from napari_tas.fish.settings import FishSettings
+from napari_tas.io.settings import ReadSettings
 
 
-class DotTrainingSettings(Settings):
+class DotSourceSettings(ReadSettings):
+    """How the images that a table of marked dots names are read."""
+
+    nuclear: str | None = option(None, FishSettings.model_fields["nuclear"].description or "")
+    probe: dict[str, str] = option({}, FishSettings.model_fields["probe"].description or "")
+
+
+class DotTrainingSettings(DotSourceSettings):
     """Which classifier learns from which features, and how it is validated."""
 
     dot_classifier: Literal["auto", "logistic", "svm", "simple", "hierarchical"] = option(
@@ -24,3 +35,8 @@ class DotTrainingSettings(Settings):
     folds: int | None = option(
         None, "Parts that the images are split into for validation. Empty: 5.", expert=True, ge=2
     )
+
+    @field_validator("dot_features", mode="before")
+    @classmethod
+    def _numbers_as_text(cls, features: Any) -> Any:
+        return [*map(str, features)] if isinstance(features, list | tuple) else features
