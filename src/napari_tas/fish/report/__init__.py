@@ -1,0 +1,1 @@
+"""Pictures of counted fields, and the report of a sample."""

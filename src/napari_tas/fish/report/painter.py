@@ -1,0 +1,186 @@
+"""Drawing channels, outlines and dots into RGB pictures."""
+
+from collections.abc import Collection, Iterable, Mapping
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from PIL import Image, ImageColor, ImageDraw
+
+from napari_tas.core.arrays import Array, LazyArray
+
+
+class Style(NamedTuple):
+    """How a probe looks. Its shape tells it apart where its colour does not."""
+
+    colour: str
+    symbol: str  # napari's name for the shape
+    glyph: str
+    corners: int
+    turn: int = 0
+
+
+# Red leans to pink, which people with red-green blindness tell from green.
+_STYLES = (
+    Style("#ff4d94", "disc", "○", 16),
+    Style("#3ddc5a", "square", "□", 4),
+    Style("#56c8ff", "diamond", "◇", 4, 45),
+    Style("#ffd23f", "triangle_up", "△", 3),
+    Style("#c9a0ff", "triangle_down", "▽", 3, 180),
+)
+_BY_NAME = {"red": 0, "green": 1, "aqua": 2, "blue": 2, "cyan": 2, "yellow": 3, "gold": 3}
+_NUCLEAR_TINT = (70, 85, 150)
+_OUTLINE, _EXCLUDED_OUTLINE = (255, 255, 255), (230, 159, 0)
+_LONGEST_NUCLEUS = 2048
+Window = tuple[slice, slice]
+
+
+def probe_styles(probes: Iterable[str]) -> dict[str, Style]:
+    """A probe named after a colour gets that colour; the others get what is left."""
+    names = list(probes)
+    named = {_BY_NAME[name.casefold()]: name for name in names if name.casefold() in _BY_NAME}
+    chosen = {name: index for index, name in named.items()}
+    free = (index for index in range(len(names) + len(_STYLES)) if index not in named)
+    return {n: _STYLES[(chosen[n] if n in chosen else next(free)) % len(_STYLES)] for n in names}
+
+
+class Painter:
+    """Pictures of one field, all with the same contrast. Stacks are shown as their maximum.
+
+    Images may be lazy: only what a picture shows is read. Without images it draws on black.
+    """
+
+    def __init__(
+        self,
+        nuclear: LazyArray | None,
+        images: Mapping[str, LazyArray],
+        dots: pd.DataFrame,
+        probes: Iterable[str],
+    ) -> None:
+        self.styles = probe_styles(probes)
+        self._channels: list[tuple[LazyArray, float, float, tuple[int, ...]]] = []
+        if nuclear is not None:
+            low, high = np.percentile(_sample(nuclear), [1, 99.8])
+            self._channels.append((nuclear, low, high, _NUCLEAR_TINT))
+        for name, image in images.items():
+            limits = _dot_limits(image, dots[(dots["probe"] == name) & (dots["signals"] > 0)])
+            self._channels.append((image, *limits, ImageColor.getrgb(self.styles[name].colour)))
+
+    def field(self, labels: LazyArray, dots: pd.DataFrame, excluded: Collection[int]) -> Array:
+        """The whole field. Excluded nuclei have a dashed orange outline."""
+        height, width = labels.shape[-2:]
+        step = -(-max(height, width) // 1600)
+        window = (slice(0, height, step), slice(0, width, step))
+        regions = _projected(labels, window)
+        side = max(*regions.shape, 640)
+        return self._draw(window, regions, dots, excluded, side, radius=max(side // 250, 4))
+
+    def nucleus(
+        self, labels: LazyArray, nucleus: pd.Series, dots: pd.DataFrame, side: int = 128
+    ) -> Array:
+        """A square round one row of a nuclei table, with its own dots marked."""
+        label = int(nucleus["label"])
+        window, inside = _frame(labels, label, round(nucleus["y"]), round(nucleus["x"]))
+        own = dots[dots["label"].to_numpy() == label]
+        excluded = [1] if nucleus["excluded"] else []
+        drawn = self._draw(window, inside.astype(np.uint8), own, excluded, side, side // 18)
+        gaps = [side - length for length in drawn.shape[:2]]
+        return np.pad(drawn, [*((gap // 2, gap - gap // 2) for gap in gaps), (0, 0)])
+
+    def _draw(
+        self,
+        window: Window,
+        regions: Array,
+        dots: pd.DataFrame,
+        excluded: Collection[int],
+        side: int,
+        radius: int,
+    ) -> Array:
+        zoom = side / max(regions.shape)
+        height, width = (max(round(length * zoom), 1) for length in regions.shape)
+        picture = Image.fromarray(self._composite(window, regions.shape))
+        rgb = np.array(picture.resize((width, height), Image.Resampling.BICUBIC))
+        rows, columns = (
+            ((np.arange(new) + 0.5) * old / new).astype(int)
+            for new, old in zip((height, width), regions.shape, strict=True)
+        )
+        _outline(rgb, regions[rows][:, columns], excluded)
+        picture = Image.fromarray(rgb)
+        pen = ImageDraw.Draw(picture)
+        marked = dots[dots["signals"].to_numpy() > 0]
+        y, x = (
+            ((marked[axis].to_numpy(float) - span.start) / (span.step or 1) + 0.5) * zoom
+            for axis, span in zip("yx", window, strict=True)
+        )
+        for *centre, probe, signals in zip(x, y, marked["probe"], marked["signals"], strict=True):
+            style = self.styles[probe]
+            reach = radius * (1 if style.corners > 4 else 1.3)
+            pen.regular_polygon((*centre, reach), style.corners, style.turn, outline=style.colour)
+            if signals > 1:
+                pen.text((centre[0] + reach, centre[1]), f"~{signals}", fill="white")
+        return np.array(picture)
+
+    def _composite(self, window: Window, shape: tuple[int, ...]) -> Array:
+        light = np.zeros((3, *shape), np.float32)
+        for image, low, high, tint in self._channels:
+            values = _projected(image, window).astype(np.float32)
+            # fmax and fmin also turn NaN pixels black.
+            level = np.fmin(np.fmax((values - np.float32(low)) / np.float32(high - low or 1), 0), 1)
+            for plane, part in zip(light, tint, strict=True):
+                plane += level * part
+        return np.dstack(list(light.clip(max=255).astype(np.uint8)))
+
+
+def _projected(image: LazyArray, window: Window) -> Array:
+    part = np.asarray(image[(..., *window)])
+    return np.fmax.reduce(part, axis=0) if part.ndim == 3 else part
+
+
+def _sample(image: LazyArray) -> Array:
+    """Some 60,000 finite values from the middle of the image."""
+    starts = [max(length // 2 - 2048, 0) for length in image.shape[-2:]]
+    step = max(min(max(image.shape[-2:]), 4096) // 256, 1)
+    rows, columns = (slice(start, start + 4096, step) for start in starts)
+    values = _projected(image, (rows, columns)).astype(np.float32)
+    return values[np.isfinite(values)] if np.isfinite(values).any() else np.zeros(1)
+
+
+def _dot_limits(image: LazyArray, dots: pd.DataFrame) -> tuple[float, float]:
+    """From the background to a usual dot; an empty channel stays dark."""
+    values = _sample(image)
+    low, bright = np.percentile(values, [50, 99.9])
+    places = dots[["y", "x"]].to_numpy(float)[:: len(dots) // 16 + 1].round().astype(int)
+    inside = places[((places >= 0) & (places < image.shape[-2:])).all(axis=1)]
+    peaks = [_projected(image, (slice(y, y + 1), slice(x, x + 1))).item() for y, x in inside]
+    usual = np.median(np.nan_to_num(peaks)) if peaks else low
+    return float(low), float(usual if usual > low else low + 4 * (bright - low))
+
+
+def _frame(labels: LazyArray, label: int, y: int, x: int) -> tuple[Window, Array]:
+    """A square window with a margin round a nucleus, and the nucleus's mask in it."""
+
+    def look(centre: Iterable[int], reach: int) -> tuple[Window, Array]:
+        rows, columns = (slice(max(at - reach, 0), at + reach + 1) for at in centre)
+        inside = np.asarray(labels[..., rows, columns]) == label
+        return (rows, columns), inside.any(axis=0) if inside.ndim == 3 else inside
+
+    reach = 48
+    while True:
+        window, inside = look((y, x), reach)
+        found = np.argwhere(inside) + np.array([span.start for span in window])
+        if len(found) and np.abs(found - (y, x)).max() < reach:
+            low, high = found.min(axis=0), found.max(axis=0)
+            return look((low + high) // 2, int(0.56 * (high - low).max()) + 3)
+        if reach > _LONGEST_NUCLEUS // 2:
+            return window, inside
+        reach *= 2
+
+
+def _outline(rgb: Array, regions: Array, excluded: Collection[int]) -> None:
+    around = np.pad(regions, 1, mode="edge")
+    sides = (around[:-2, 1:-1], around[2:, 1:-1], around[1:-1, :-2], around[1:-1, 2:])
+    y, x = np.nonzero(np.any([side != regions for side in sides], axis=0) & (regions != 0))
+    left_out = np.isin(regions[y, x], list(excluded))
+    rgb[y[~left_out], x[~left_out]] = _OUTLINE
+    dashes = left_out & ((y // 4 + x // 4) % 2 == 0)
+    rgb[y[dashes], x[dashes]] = _EXCLUDED_OUTLINE

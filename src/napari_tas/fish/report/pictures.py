@@ -1,0 +1,91 @@
+"""The pictures of a counted field, small enough to store for each field of a batch."""
+
+import base64
+import io
+from collections.abc import Mapping
+from typing import Annotated
+
+import numpy as np
+import pandas as pd
+from PIL import Image
+from pydantic import BaseModel, Field
+
+from napari_tas.core.arrays import Array, LazyArray
+from napari_tas.fish.counting import FishResult
+from napari_tas.fish.report.painter import Painter
+from napari_tas.fish.tally import patterns
+
+Jpeg = Annotated[str, Field(pattern=r"^[A-Za-z0-9+/=]*$")]  # In base64.
+THUMBNAILS_PER_FIELD = 24
+
+
+class Thumbnail(BaseModel):
+    label: int
+    pattern: str
+    excluded: str
+    picture: Jpeg
+
+
+class FieldSummary(BaseModel):
+    """What the report shows of one field."""
+
+    name: str
+    probes: list[str]
+    nuclei: int
+    scored: int
+    calibrated: bool
+    overlay: Jpeg
+    thumbnails: list[Thumbnail]
+
+
+def overlay(result: FishResult, nuclear: LazyArray, probes: Mapping[str, LazyArray]) -> Array:
+    """The field as (y, x, 3) uint8, 640 to 1,600 pixels long, with outlines and counted dots."""
+    return _overlay(Painter(nuclear, probes, result.dots, result.probes), result)
+
+
+def summarise_field(
+    result: FishResult,
+    nuclear: LazyArray | None,
+    probes: Mapping[str, LazyArray],
+    name: str,
+) -> FieldSummary:
+    """The overlay, and thumbnails of nuclei spread evenly over the field's count patterns."""
+    painter = Painter(nuclear, probes, result.dots, result.probes)
+    nuclei = result.nuclei.assign(pattern=patterns(result.nuclei, result.probes))
+    left_out = nuclei["excluded"] != ""
+    few = _spread(nuclei[left_out], THUMBNAILS_PER_FIELD // 6)
+    shown = pd.concat([_spread(nuclei[~left_out], THUMBNAILS_PER_FIELD - len(few)), few])
+    return FieldSummary(
+        name=name,
+        probes=list(result.probes),
+        nuclei=len(nuclei),
+        scored=int((~left_out).sum()),
+        calibrated=result.spacing is not None,
+        overlay=_jpeg(_overlay(painter, result)),
+        thumbnails=[
+            Thumbnail(
+                label=int(row["label"]),
+                pattern=row["pattern"],
+                excluded=row["excluded"],
+                picture=_jpeg(painter.nucleus(result.labels, row, result.dots)),
+            )
+            for _, row in shown.iterrows()
+        ],
+    )
+
+
+def _overlay(painter: Painter, result: FishResult) -> Array:
+    excluded = result.nuclei.loc[result.nuclei["excluded"] != "", "label"]
+    return painter.field(result.labels, result.dots, excluded.tolist())
+
+
+def _spread(nuclei: pd.DataFrame, most: int) -> pd.DataFrame:
+    rows = np.linspace(0, len(nuclei) - 1, min(most, len(nuclei))).round().astype(int)
+    return nuclei.sort_values(["pattern", "label"]).iloc[rows]
+
+
+def _jpeg(rgb: Array) -> str:
+    file = io.BytesIO()
+    # Without subsampling, so that thin coloured marks keep their colour.
+    Image.fromarray(rgb).save(file, "JPEG", quality=82, subsampling=0)
+    return base64.b64encode(file.getvalue()).decode()

@@ -1,0 +1,1 @@
+"""From counts per nucleus to the answer for a sample."""
