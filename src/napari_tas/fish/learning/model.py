@@ -64,6 +64,13 @@ class DotModel:
             return f"{text}, split by image ({header.images} images, {validation.folds} folds)."
         return f"{text}, not split by image, which flatters. Mark each kind in a second image."
 
+    def confusion(self) -> pd.DataFrame:
+        """Held-out dots, with a row for each class as marked and a column for each as called."""
+        classes = self.validation.classes
+        table = pd.DataFrame(self.validation.confusion, columns=[f"called {c}" for c in classes])
+        table.insert(0, "marked", classes)
+        return table
+
     def check(self, probes: Iterable[str], spacing: Spacing | None = None) -> None:
         """Raise an `InputError` that names how an image differs from those of the training."""
         self.header.imaging.check(Imaging.of(probes, spacing), "The dot model")

@@ -16,13 +16,24 @@ class DotSourceSettings(ReadSettings):
     probe: dict[str, str] = option({}, FishSettings.model_fields["probe"].description or "")
 
 
-class DotTrainingSettings(DotSourceSettings):
-    """Which classifier learns from which features, and how it is validated."""
+class DotValidationSettings(DotSourceSettings):
+    """How classifiers are trained and tested on marked dots."""
 
-    dot_classifier: Literal["auto", "logistic", "svm", "simple", "hierarchical"] = option(
-        "auto",
-        "auto, logistic and svm are the classifiers used for phenotypes; "
-        "simple and hierarchical are the FISH paper's networks.",
+    folds: int | None = option(
+        None, "Parts that the images are split into for validation. Empty: 5.", expert=True, ge=2
+    )
+    epochs: int = option(
+        100, "Training steps of the paper's networks.", expert=True, ge=1, le=10**5
+    )
+
+
+class DotTrainingSettings(DotValidationSettings):
+    """Which classifier learns from which features."""
+
+    dot_classifier: Literal["logistic", "svm", "simple", "hierarchical"] = option(
+        "logistic",
+        "logistic: logistic regression; svm: an RBF support vector machine; "
+        "simple and hierarchical: the FISH paper's networks.",
         expert=True,
     )
     dot_features: tuple[str, ...] = option(
@@ -31,9 +42,6 @@ class DotTrainingSettings(DotSourceSettings):
         "by name or by the paper's number, such as 1,4,7. Empty: paper for its networks, "
         "else local.",
         expert=True,
-    )
-    folds: int | None = option(
-        None, "Parts that the images are split into for validation. Empty: 5.", expert=True, ge=2
     )
 
     @field_validator("dot_features", mode="before")

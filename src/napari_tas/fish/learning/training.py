@@ -36,8 +36,15 @@ class Examples(NamedTuple):
     def classes(self) -> Array:
         return np.asarray((self.marks["verdict"] + " " + self.marks["probe"]).str.strip(), str)
 
-    def split(self, classes: Array) -> tuple[Literal["image", "dot"], Array]:
+    def split(self, classes: Array, folds: int | None) -> tuple[Literal["image", "dot"], Array]:
         """What validation keeps together: images, unless a class is marked in only one."""
+        least = min(folds or FOLDS, FOLDS)
+        real = int((self.marks["verdict"] == "real").sum())
+        if min(real, len(classes) - real) < least:
+            raise InputError(
+                f"Mark at least {least} real dots and {least} artefacts first. "
+                f"So far: {real} real, {len(classes) - real} artefact."
+            )
         if self.marks["image"].groupby(classes).nunique().min() > 1:
             return "image", self.marks["image"].to_numpy()
         return "dot", np.arange(len(classes))
@@ -78,9 +85,8 @@ def train_dots_job(
     features = settings.dot_features or ["paper" if is_network else "local"]
     examples = yield from examples_job(labels, features, settings)
     verdicts = np.asarray(examples.marks["verdict"], str)
-    _require_enough(verdicts, min(settings.folds or FOLDS, FOLDS))
     classes, table = examples.classes if is_network else verdicts, examples.features.to_numpy()
-    split_by, groups = examples.split(classes)
+    split_by, groups = examples.split(classes, settings.folds)
 
     classifier = _untrained(settings)
     validation = yield from cross_validate_job(classifier, table, classes, groups, settings.folds)
@@ -109,15 +115,6 @@ train_dots = blocking(train_dots_job)
 def _untrained(settings: DotTrainingSettings) -> Classifier:
     match settings.dot_classifier:
         case "simple" | "hierarchical" as strategy:
-            return NETWORKS[strategy]()
+            return NETWORKS[strategy](epochs=settings.epochs)
         case name:
             return TunedClassifier(name)
-
-
-def _require_enough(verdicts: Array, least: int) -> None:
-    real = np.count_nonzero(verdicts == "real")
-    if min(real, len(verdicts) - real) < least:
-        raise InputError(
-            f"Mark at least {least} real dots and {least} artefacts, then train. "
-            f"So far: {real} real, {len(verdicts) - real} artefact."
-        )
