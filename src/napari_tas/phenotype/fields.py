@@ -1,0 +1,129 @@
+"""From one field of view to rows of features: one for the field, or one for each cell."""
+
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from napari_tas.core.arrays import Array, LazyArray
+from napari_tas.core.errors import InputError
+from napari_tas.core.jobs import Job, finish
+from napari_tas.features.measure import feature_columns, measure_job
+from napari_tas.features.regions import find_regions_job
+from napari_tas.features.settings import FeatureSettings
+from napari_tas.io.image import FieldOfView, nuclear_channel
+from napari_tas.phenotype.channels import Channels, spell
+from napari_tas.phenotype.settings import MeasureSettings
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+NO_CELLS = "no cells were found"
+NOT_IN_INTERPHASE = "not in interphase"
+
+
+class FieldRows(NamedTuple):
+    """`values` (rows, features) with their `names`, and for each row the reason for any NaN.
+
+    `places` holds the columns that locate a cell: its `label`, and the centre and `span` of its
+    bounding box in pixels. `labels` are the regions that were measured, if any.
+    """
+
+    places: dict[str, Array]
+    names: tuple[str, ...]
+    values: Array
+    reasons: list[str]
+    labels: LazyArray | None
+
+    def origin(self, field: FieldOfView) -> dict[str, Any]:
+        """The columns that trace each row back to its file and cell."""
+        rows = len(self.values)
+        return {name: [value] * rows for name, value in field.source.items()} | self.places
+
+
+def measure_field(
+    field: FieldOfView, settings: MeasureSettings, labels: LazyArray | None = None
+) -> "pd.DataFrame":
+    """The features of a field, or of each region of `labels`, after the columns of its source."""
+    import pandas as pd
+
+    return pd.DataFrame(field_columns(field, settings, labels))
+
+
+def field_columns(
+    field: FieldOfView, settings: MeasureSettings, labels: LazyArray | None = None
+) -> dict[str, Any]:
+    """The columns of `measure_field`, without the cost of a table."""
+    rows = finish(field_rows_job(field, Channels.of(field, settings), settings, labels))
+    features = dict(zip(rows.names, rows.values.T, strict=True))
+    return rows.origin(field) | features | {"reason": rows.reasons}
+
+
+def field_rows_job(
+    field: FieldOfView,
+    channels: Channels,
+    settings: MeasureSettings,
+    labels: LazyArray | None = None,
+) -> Job[FieldRows]:
+    """Measure `channels`. A field in which no cell is found keeps one empty row that says so."""
+    is_automatic = labels is None and settings.finds_cells
+    if is_automatic:
+        labels = yield from find_cells_job(field, channels, settings)
+    everything = channels.measured == tuple(range(len(channels.names)))
+    table = yield from measure_job(
+        field.data if everything else field.data[list(channels.measured)],
+        labels,
+        axes="C" + "ZYX"[1 - field.data.ndim :],
+        channel_names=[channels.names[index] for index in channels.measured],
+        settings=FeatureSettings.resolve(settings),
+    )
+    names = tuple(feature_columns(table))
+    places = {name: table[name].to_numpy() for name in ("z", "label") if name in table}
+    values, reasons = table[list(names)].to_numpy(copy=True), table["reason"].tolist()
+    if labels is None:
+        return FieldRows(places, names, values, reasons, None)
+    places |= yield from _boxes_job(labels, places["label"])
+    if is_automatic and not reasons:
+        places = {name: np.zeros(1, column.dtype) for name, column in places.items()}
+        return FieldRows(places, names, np.full((1, len(names)), np.nan), [NO_CELLS], labels)
+    if settings.interphase_only:
+        for row in np.flatnonzero(np.isin(places["label"], _dividing(field, channels, labels))):
+            values[row], reasons[row] = np.nan, NOT_IN_INTERPHASE
+    return FieldRows(places, names, values, reasons, labels)
+
+
+def find_cells_job(field: FieldOfView, channels: Channels, settings: MeasureSettings) -> Job[Array]:
+    """Label the cells, from the nuclear stain if there is one and the other measured channels."""
+    from napari_tas.segmentation.cells import segment_cells_job
+
+    nuclear = nuclear_channel(channels.names) if channels.nuclear is None else channels.nuclear
+    stains = [index for index in channels.measured if index != nuclear] or channels.measured
+    protein = field.data[stains[0]]
+    if len(stains) > 1:
+        protein = field.data[list(stains)].mean(axis=0, dtype=np.float32)
+    return segment_cells_job(
+        protein,
+        None if nuclear is None else field.data[nuclear],
+        pixel_size=field.spacing,
+        settings=settings,
+        interphase_only=False,  # Dividing cells keep their rows, with the reason.
+    )
+
+
+def _dividing(field: FieldOfView, channels: Channels, labels: LazyArray) -> Array:
+    from napari_tas.segmentation.interphase import not_in_interphase
+
+    if channels.nuclear is None:
+        raise InputError(
+            f"Interphase is told from a nuclear stain, and none is known among the "
+            f"{spell(channels.names)}. Name it with --nuclear, or keep all cells."
+        )
+    nuclear = field.data[channels.nuclear]
+    return not_in_interphase(labels, nuclear.max(axis=0) if nuclear.ndim > labels.ndim else nuclear)
+
+
+def _boxes_job(labels: LazyArray, ids: Array) -> Job[dict[str, Array]]:
+    regions = yield from find_regions_job(labels)
+    start, stop = regions.boxes[np.searchsorted(regions.ids, ids)].transpose(1, 0, 2)
+    centres = dict(zip("zyx", ((start + stop - 1) // 2).T, strict=True))
+    spans = (stop - start)[:, 1:].max(axis=1)
+    return {axis: centres[axis] for axis in "zyx"[-labels.ndim :]} | {"span": spans}

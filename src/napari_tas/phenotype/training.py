@@ -1,0 +1,72 @@
+"""Training and validating a phenotype classifier from labelled files."""
+
+from concurrent.futures import Executor
+from typing import Any
+
+from napari_tas.core.jobs import Job, Progress, finish
+from napari_tas.io.atomic import PathLike
+from napari_tas.phenotype.evaluation import Evaluation, evaluate_set_job
+from napari_tas.phenotype.model import PhenotypeModel, fit_job
+from napari_tas.phenotype.sets import MeasuredSet, class_items, measure_items_job, warn_of
+from napari_tas.phenotype.settings import SetSettings, TrainSettings
+
+
+def train(
+    source: PathLike | MeasuredSet,
+    *,
+    executor: Executor | None = None,
+    settings: TrainSettings | None = None,
+    **options: Any,
+) -> PhenotypeModel:
+    """Validate as `evaluate` does, then train a model on all the images.
+
+    The model's `evaluation` holds the result of the validation.
+
+    >>> from napari_tas.simulate.localisation import localisation_field, write_training_set
+    >>> model = train(write_training_set("set", ["golgi", "vesicles"], per_class=5))
+    >>> model.predict(localisation_field("golgi", seed=9).data)["prediction"].tolist()
+    ['golgi']
+    """
+    model = finish(train_job(source, TrainSettings.resolve(settings, **options), executor))
+    warn_of(model.evaluation.failures if model.evaluation else ())
+    return model
+
+
+def evaluate(
+    source: PathLike | MeasuredSet,
+    *,
+    executor: Executor | None = None,
+    settings: TrainSettings | None = None,
+    **options: Any,
+) -> Evaluation:
+    """The cross-validated accuracy on a folder of class folders, or a table of `path` and `class`.
+
+    Cells, frames and copies of one image are always held out together. `options` are fields of
+    `TrainSettings`, such as ``features=["tas"]``, ``group="well"``, ``folds=10``, ``crop=True``
+    or ``splits=1000``. Files that cannot be used are left out, named in a warning and listed in
+    the result's `failures`.
+
+    >>> from napari_tas.simulate.localisation import write_training_set
+    >>> evaluate(write_training_set("set", ["golgi", "vesicles"], per_class=5)).accuracy
+    1.0
+    """
+    result = finish(evaluate_job(source, TrainSettings.resolve(settings, **options), executor))
+    warn_of(result.failures)
+    return result
+
+
+def train_job(
+    source: PathLike | MeasuredSet, settings: TrainSettings, executor: Executor | None = None
+) -> Job[PhenotypeModel]:
+    evaluation = yield from evaluate_job(source, settings, executor)
+    return (yield from fit_job(evaluation.measured, settings, evaluation))
+
+
+def evaluate_job(
+    source: PathLike | MeasuredSet, settings: TrainSettings, executor: Executor | None = None
+) -> Job[Evaluation]:
+    if not isinstance(source, MeasuredSet):
+        yield Progress("Finding images")
+        items = class_items(source, settings)
+        source = yield from measure_items_job(items, SetSettings.resolve(settings), executor)
+    return (yield from evaluate_set_job(source, settings, executor))
