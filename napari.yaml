@@ -28,6 +28,23 @@ contributions:
     - id: napari-tas.fish_sample
       title: Open the simulated FISH field
       python_name: napari_tas.plugin.samples:fish_sample
+    - id: napari-tas.read
+      title: Open a microscope file or saved layers
+      python_name: napari_tas.plugin.reader:get_reader
+    - id: napari-tas.write
+      title: Save layers with their tables
+      python_name: napari_tas.plugin.writer:write
+  readers:
+    - command: napari-tas.read
+      accepts_directories: true
+      filename_patterns:
+        ["*.nd2", "*.czi", "*.lif", "*.lsm", "*.zarr", "*.tif", "*.tiff", "*.btf", "*.tf8",
+         "*.svs", "*.qptiff", "*.taslayers"]
+  writers:
+    - command: napari-tas.write
+      display_name: Layers with their tables
+      layer_types: ["image*", "labels*", "points*"]
+      filename_extensions: [".taslayers"]
   widgets:
     - command: napari-tas.adjacency
       display_name: Threshold adjacency (TAS)

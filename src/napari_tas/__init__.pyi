@@ -9,3 +9,6 @@ from .models import load_model as load_model
 from .phenotype.training import evaluate as evaluate
 from .phenotype.training import train as train
 from .segmentation.nuclei import segment_nuclei as segment_nuclei
+from .batch.fish import fish_files as fish_files
+from .batch.phenotypes import measure_files as measure_files
+from .batch.phenotypes import predict_files as predict_files
