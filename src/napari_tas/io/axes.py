@@ -23,6 +23,10 @@ _UNUSUAL = {
 }
 
 
+class UnnamedAxesError(InputError):
+    """The file does not say what its axes are."""
+
+
 def settle(image: Image, settings: ReadSettings) -> Image:
     """`image` with axes of PTCZYX only, one name for each channel, and sizes for its axes."""
     if image.data.dtype.kind not in "buif":
@@ -83,7 +87,7 @@ def _named_axes(image: Image, given: str | None) -> Image:
         )
     if any(axis in _UNNAMED for axis in image.axes):
         examples = {3: "ZYX, CYX or TYX", 4: "ZCYX, CZYX or TCYX"}.get(len(image.axes), "TZCYX")
-        raise InputError(
+        raise UnnamedAxesError(
             f"It has {shape} pixels and does not say which axis is depth, channel or time. "
             f"Name them with --axes (axes= in Python, Axes in a widget), such as {examples}."
         )

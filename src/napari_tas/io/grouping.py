@@ -33,6 +33,9 @@ class Input:
     def files(self) -> tuple[str, ...]:
         return (self.path, *self.more_files)
 
+    def with_columns(self, **columns: str) -> "Input":
+        return replace(self, columns=self.columns | columns)
+
 
 # The files of a field that is told by the key, each with its channel.
 _Groups = dict[tuple[str, ...], dict[str, Input]]

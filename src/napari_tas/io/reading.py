@@ -6,21 +6,23 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from napari_tas.core.errors import InputError, describe
 from napari_tas.io.atomic import PathLike
 from napari_tas.io.axes import settle
-from napari_tas.io.formats.common import spell
 from napari_tas.io.formats.registry import open_series
-from napari_tas.io.image import RGB, FieldOfView, Image
+from napari_tas.io.image import FieldOfView, Image
 from napari_tas.io.inputs import Input
+from napari_tas.io.joining import join_channels, stack_alike
 from napari_tas.io.names import well_name, well_position
 from napari_tas.io.settings import ReadSettings
 
 
 class ContinuationError(InputError):
     """The file holds later planes of an image that starts in another file."""
+
+    def __init__(self, path: str, first_file: str) -> None:
+        super().__init__(f"{path} continues {first_file}. Give that file as well.")
+        self.first_file = first_file
 
 
 def read_image(
@@ -35,7 +37,8 @@ def read_image(
     The result has `data` (a Dask array when large), `axes` (letters of PTCZYX), `pixel_size`
     (µm for each spatial axis, or None) and `channel_names`. Scenes and positions that are
     alike lie along P. Where they differ in shape or scale, `series` chooses one (the first by
-    default) and `read_series` gives them all. `options` are fields of `ReadSettings`, such as ``axes="ZYX"``.
+    default) and `read_series` gives them all.
+    `options` are fields of `ReadSettings`, such as ``axes="ZYX"``.
 
     >>> import numpy as np, tifffile
     >>> tifffile.imwrite("stack.tif", np.zeros((5, 8, 8), "uint16"), metadata={"axes": "ZYX"})
@@ -44,9 +47,8 @@ def read_image(
     """
     found = _read(Input(str(path)), ReadSettings.resolve(settings, **options))
     images = [each for each in found if isinstance(each, Image)]
-    is_alike = len(images) == len(found) > 1 and len({*map(_layout, images)}) == 1
-    if series is None and is_alike and "P" not in images[0].axes:
-        return _stack(images, "P")
+    if series is None and len(images) == len(found):
+        return stack_alike(images)[0]
     if not 0 <= (series or 0) < len(found):
         raise InputError(f"{path} has no series {series}. Choose from 0 to {len(found) - 1}.")
     chosen = found[series or 0]
@@ -80,7 +82,7 @@ def read_fields(
     found = _read(item, ReadSettings.resolve(settings, **options))
     images = [each for each in found if isinstance(each, Image)]
     if images and all(image.starts_in for image in images):
-        raise ContinuationError(f"{item.path} continues {images[0].starts_in}. Give that file.")
+        raise ContinuationError(item.path, str(Path(item.path).with_name(images[0].starts_in)))
     first = 0
     for image in found:
         if isinstance(image, Image) and not image.starts_in:
@@ -88,6 +90,18 @@ def read_fields(
                 yield _placed(field, image, first) if len(found) > 1 else field
         first += image.sizes.get("P", 1) if isinstance(image, Image) else 1
     _raise_faults(found)
+
+
+def read_labels(path: PathLike) -> dict[str, Image]:
+    """The label images that an OME-Zarr holds, by name, at the scale nearest to its image's."""
+    if Path(path).suffix.lower() != ".zarr":
+        return {}
+    from napari_tas.io.formats.ome_zarr import open_labels
+
+    with blaming(path):
+        return {
+            name: settle(each, ReadSettings()) for name, each in open_labels(Path(path)).items()
+        }
 
 
 def _as_input(source: PathLike | Input) -> Input:
@@ -107,7 +121,7 @@ def _placed(field: FieldOfView, image: Image, first: int) -> FieldOfView:
 def _raise_faults(found: list[Image | InputError]) -> None:
     if faults := [each for each in found if isinstance(each, InputError)]:
         more = f" {len(faults) - 1} more of its series cannot be used." * (len(faults) > 1)
-        raise InputError(f"{faults[0]}{more}")
+        raise type(faults[0])(f"{faults[0]}{more}")
 
 
 def _read(item: Input, settings: ReadSettings) -> list[Image | InputError]:
@@ -119,14 +133,14 @@ def _read(item: Input, settings: ReadSettings) -> list[Image | InputError]:
     files = [first, *(_read_file(Path(file), settings) for file in item.more_files)]
     for found in files:
         _raise_faults(found)
-    with _blaming(item.path):
+    with blaming(item.path):
         if len({*map(len, files)}) > 1:
             raise InputError("Its channel files hold different numbers of positions.")
-        return [_join_channels(images, item) for images in zip(*files, strict=True)]
+        return [join_channels(images, item) for images in zip(*files, strict=True)]
 
 
 def _read_file(path: Path, settings: ReadSettings) -> list[Image | InputError]:
-    with _blaming(path):
+    with blaming(path):
         if not path.stat().st_size and path.is_file():
             raise InputError("The file is empty. Copy or export it again.")
         images = open_series(path)
@@ -138,12 +152,12 @@ def _read_file(path: Path, settings: ReadSettings) -> list[Image | InputError]:
             found.append(settle(image, settings))
         except InputError as error:
             series = f", series {index} {image.name}".rstrip() if len(images) > 1 else ""
-            found.append(InputError(f"{path}{series}: {error}"))
+            found.append(type(error)(f"{path}{series}: {error}"))
     return found
 
 
 @contextmanager
-def _blaming(path: PathLike) -> Iterator[None]:
+def blaming(path: PathLike) -> Iterator[None]:
     """Turn whatever a format's library raises into a message that names the file."""
     try:
         yield
@@ -156,51 +170,3 @@ def _blaming(path: PathLike) -> Iterator[None]:
             f"{path}: It is truncated, damaged or not what its name says ({error}). "
             "Copy or export it again."
         ) from error
-
-
-def _layout(image: Image) -> tuple[object, ...]:
-    return (
-        image.axes,
-        image.data.shape,
-        image.data.dtype,
-        image.channel_names,
-        str(image.pixel_size),
-    )
-
-
-def _stack(images: list[Image], axis: str) -> Image:
-    first = images[0]
-    pyramids = [(image.data, *image.coarser) for image in images]
-    data, *coarser = (np.stack(level) for level in zip(*pyramids, strict=False))
-    return replace(first, data=data, axes=axis + first.axes, coarser=tuple(coarser), name="")
-
-
-def _join_channels(images: tuple[Any, ...], item: Input) -> Image:
-    if any(image.starts_in for image in images):
-        return images[0]  # The files' own metadata has joined them already.
-    planes = [_one_channel(image, file) for image, file in zip(images, item.files, strict=True)]
-    if len({(plane.axes, plane.data.shape) for plane in planes}) > 1:
-        shapes = ", ".join(
-            f"{name} {spell(plane.data.shape)}"
-            for name, plane in zip(item.channels, planes, strict=True)
-        )
-        raise InputError(
-            f"Its channel files differ in size ({shapes}). If they are not one field, "
-            "give --no-group-channels or a --file-pattern."
-        )
-    stated = next((plane.pixel_size for plane in planes if plane.pixel_size), None)
-    joined = _stack(planes, "C")
-    return replace(joined, pixel_size=stated, channel_names=item.channels, channel_colors=())
-
-
-def _one_channel(image: Image, file: str) -> Image:
-    if "C" not in image.axes:
-        return image
-    if image.sizes["C"] > 1 and image.channel_names != RGB:
-        raise InputError(
-            f"{Path(file).name} is named like one channel of a field, but has "
-            f"{image.sizes['C']}. Give --no-group-channels or a --file-pattern."
-        )
-    # Microscope software exports a channel tinted in its display colour.
-    brightest = image.data.max(axis=image.axes.index("C"))
-    return Image(brightest, image.axes.replace("C", ""), image.pixel_size)

@@ -13,8 +13,6 @@ def open_series(path: Path) -> list[Image]:
         axes = "".join(file.sizes)
         common.check_shape(file.shape, axes)
         data = file.to_dask() if common.are_large([file], path.stat().st_size) else file.asarray()
-        if axes.endswith("S"):
-            data = data[..., ::-1]  # Nikon stores blue first.
         channels = file.metadata.channels or []
         colours = [each.channel.color for each in channels]
         # An axis that was never calibrated reads as 1 µm.

@@ -1,0 +1,57 @@
+"""What is written beside a batch's results, and the fingerprints that tell runs apart."""
+
+import hashlib
+import json
+import os
+from pathlib import Path
+from typing import Annotated, Any, ClassVar
+
+from pydantic import Field
+
+from napari_tas.io.atomic import PathLike
+from napari_tas.io.documents import Document
+
+# A file in one of our own sub-folders: a later run removes these, so no other path may pass.
+OwnFile = Annotated[str, Field(pattern=r"^(labels|overlays|samples/[\w-]+)/[^/\\:]+$")]
+
+
+class RunRecord(Document):
+    """How results were made. `state` sums up the settings and every input that gave rows."""
+
+    KIND: ClassVar[str] = "run record"
+
+    command: str
+    settings: dict[str, Any]
+    versions: dict[str, str]
+    sha256_of_files_used: dict[str, str]
+    state: str
+    inputs: int = 0
+    failures: dict[str, list[str]] = Field({})
+    notes: list[str] = Field([])
+    sha256_of_tables: dict[str, str] = Field({})
+    other_files: list[OwnFile] = Field([])
+
+
+def digest(*parts: object) -> str:
+    text = json.dumps(parts, sort_keys=True)
+    return hashlib.blake2b(text.encode(), digest_size=12).hexdigest()
+
+
+def file_digest(path: PathLike) -> str:
+    with Path(path).open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def fingerprint(path: str) -> object:
+    """What changes whenever a file does, or any file in a Zarr folder, without reading it."""
+    try:
+        if path.lower().endswith(".zarr"):
+            return digest(sorted((str(file), _stamp(file)) for file in Path(path).rglob("*")))
+        return _stamp(path)
+    except OSError:
+        return None
+
+
+def _stamp(path: PathLike) -> tuple[int, int, int]:
+    status = os.stat(path)  # noqa: PTH116 - ten times as fast as Path.stat, and called for each file
+    return status.st_size, status.st_mtime_ns, status.st_ctime_ns

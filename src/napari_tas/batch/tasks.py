@@ -1,0 +1,164 @@
+"""The unit of a batch: one input, or one part of a large one, turned into rows."""
+
+import errno
+import functools
+import threading
+from collections.abc import Callable, Generator
+from concurrent.futures import FIRST_COMPLETED, CancelledError, Executor, Future, wait
+from itertools import islice
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeAlias
+
+import numpy as np
+from pydantic_core import from_json, to_json
+
+from napari_tas.core.errors import InputError, describe
+from napari_tas.core.jobs import Job, Progress, finish
+from napari_tas.core.version import versions
+from napari_tas.io.image import FieldOfView
+from napari_tas.io.inputs import Input
+from napari_tas.io.reading import ContinuationError, read_fields
+from napari_tas.io.settings import ReadSettings
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+# A file that is read lazily, such as a whole plate, is shared out in at most this many parts.
+MAX_PARTS = 128
+OUT_OF_SPACE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+_TICK_SECONDS = 0.2
+
+# Column names, and rows of plain values.
+Rows: TypeAlias = tuple[list[str], list[list[Any]]]
+own_versions = functools.cache(versions)
+
+
+class Work(Protocol):
+    """What a job does to one field. It travels to workers, so it holds only paths and settings."""
+
+    def __call__(self, field: FieldOfView, name: str) -> Job[dict[str, Rows]]:
+        """Rows for each of the job's tables. `name` is unique to this state of this field."""
+
+
+class Task(NamedTuple):
+    item: Input
+    key: str
+    part: int = 0
+
+    @property
+    def name(self) -> str:
+        return f"{self.key}.{self.part}"
+
+
+class FieldResult(NamedTuple):
+    name: str
+    source: dict[str, str | int]  # Without the path.
+    tables: dict[str, Rows]
+
+
+class Outcome(NamedTuple):
+    """What came of a task. `parts` is how many tasks its input needs in all."""
+
+    fields: list[FieldResult]
+    faults: list[str]
+    parts: int = 1
+    continues: str = ""
+
+    def encode(self) -> bytes:
+        return to_json(self, inf_nan_mode="constants")
+
+    @classmethod
+    def decode(cls, payload: bytes) -> "Outcome":
+        fields, *rest = from_json(payload)
+        return cls([FieldResult(*field) for field in fields], *rest)
+
+
+class Worker(NamedTuple):
+    """Runs tasks. A fault of the input becomes part of the outcome; a full disk is raised."""
+
+    work: Work
+    reading: ReadSettings
+    versions: dict[str, str]
+
+    def __call__(self, task: Task, stop: threading.Event | None = None) -> bytes:
+        def check(_: Progress) -> None:
+            if stop and stop.is_set():
+                raise CancelledError
+
+        return finish(self.job(task), check)
+
+    def job(self, task: Task) -> Job[bytes]:
+        if own_versions() != self.versions:
+            raise InputError(
+                f"A worker has {own_versions()}, and this machine {self.versions}. "
+                "Install the same versions on both."
+            )
+        fields: list[FieldOfView] = []
+        faults: list[str] = []
+        try:
+            fields.extend(read_fields(task.item, self.reading))
+        except ContinuationError as error:
+            return Outcome([], [], continues=error.first_file).encode()
+        except InputError as error:
+            faults += [] if task.part else [printable(str(error))]
+        is_lazy = any(not isinstance(field.data, np.ndarray) for field in fields)
+        parts = min(len(fields), MAX_PARTS) if is_lazy else 1
+        results = []
+        for index in range(*(len(fields) * end // parts for end in (task.part, task.part + 1))):
+            name, field = f"{task.key}-{index}", fields[index]
+            source = {column: value for column, value in field.source.items() if column != "path"}
+            yield Progress("Reading")
+            try:
+                results.append(FieldResult(name, source, (yield from self.work(field, name))))
+            except Exception as error:
+                if isinstance(error, OSError) and error.errno in OUT_OF_SPACE:
+                    raise
+                place = "".join(f", {column} {value}" for column, value in source.items())
+                faults.append(printable(f"{task.item.path}{place}: {describe(error)}"))
+        return Outcome(results, faults, parts).encode()
+
+
+def rows_of(table: "pd.DataFrame | dict[str, Any]") -> Rows:
+    import pandas as pd
+
+    table = pd.DataFrame(table)
+    return table.columns.tolist(), table.to_numpy(object, na_value=None).tolist()
+
+
+def printable(text: str) -> str:
+    """`text` without the stray bytes that a file's name may hold."""
+    return text.encode(errors="replace").decode()
+
+
+def as_finished(
+    call: Callable[[Task], bytes], tasks: list[Task], executor: Executor, ahead: int
+) -> Generator[tuple[Task, bytes] | None, None, None]:
+    """Each task with its outcome, the moment it is done, and None now and then while waiting.
+
+    Unlike `ordered_map`, one slow image holds back neither the workers nor finished results.
+    """
+    waiting = iter(tasks)
+    running: dict[Future[bytes], Task] = {}
+    try:
+        while True:
+            for task in islice(waiting, ahead - len(running)):
+                running[executor.submit(call, task)] = task
+            if not running:
+                return
+            done = wait(running, _TICK_SECONDS, FIRST_COMPLETED).done
+            for future in done:
+                task = running.pop(future)
+                yield task, _result(future, task)
+            if not done:
+                yield None
+    finally:
+        for future in running:
+            future.cancel()
+
+
+def _result(future: Future[bytes], task: Task) -> bytes:
+    if future.cancelled():
+        raise InputError("The scheduler was lost. Run again: finished results are kept.")
+    if type(future.exception()).__name__ == "KilledWorker":
+        cause = "Every worker that tried it died. Give the workers more memory."
+        return Outcome([], [printable(f"{task.item.path}: {cause}")]).encode()
+    return future.result()

@@ -1,0 +1,91 @@
+"""Layers with their tables in one file: a Zarr hierarchy in a ZIP archive."""
+
+from collections.abc import Sequence
+from io import BytesIO
+from pathlib import Path
+from typing import Any, ClassVar, Literal, NamedTuple
+
+import numpy as np
+import pandas as pd
+import zarr
+from pydantic import BaseModel
+from zarr.storage import ZipStore
+
+from napari_tas.core.arrays import LazyArray, tiles
+from napari_tas.core.errors import InputError
+from napari_tas.io.atomic import PathLike, atomic_path
+from napari_tas.io.documents import Document
+from napari_tas.io.formats import common
+from napari_tas.io.reading import blaming
+
+Kind = Literal["image", "labels", "points"]
+_CHUNK_SIDE = 1024
+
+
+class StoredLayer(NamedTuple):
+    """`look` holds plain values only: placement, colours and the like."""
+
+    kind: Kind
+    data: LazyArray
+    look: dict[str, Any]
+    table: pd.DataFrame | None = None
+
+
+class _Entry(BaseModel):
+    kind: Kind
+    look: dict[str, Any]
+
+
+class _Contents(Document):
+    KIND: ClassVar[str] = "layers"
+
+    layers: list[_Entry]
+
+
+def write_layers(path: PathLike, layers: Sequence[StoredLayer]) -> None:
+    contents = _Contents(layers=[_Entry(kind=each.kind, look=each.look) for each in layers])
+    with atomic_path(path) as draft, ZipStore(draft, mode="w") as store:
+        root = zarr.create_group(store, zarr_format=3, attributes={"contents": contents.to_json()})
+        for index, layer in enumerate(layers):
+            _store(root, f"data{index}", layer.data)
+            if layer.table is not None and layer.table.shape[1]:
+                _store(root, f"table{index}", np.frombuffer(layer.table.to_parquet(), np.uint8))
+
+
+def read_layers(path: PathLike) -> list[StoredLayer]:
+    """The layers of a file; large ones are lazy."""
+    with blaming(path):
+        store = ZipStore(path, mode="r")
+        root = zarr.open_group(store, mode="r", zarr_format=3)
+        contents = _Contents.from_json(str(root.attrs["contents"]), "It")
+        arrays = dict(root.arrays())
+        for array in arrays.values():
+            common.check_block(array.chunks, array.dtype.itemsize)
+            # Every chunk is written, so a missing one is damage and not background.
+            if array.nchunks_initialized != array.nchunks:
+                raise InputError("It is truncated or damaged. Copy or save it again.")
+        large = common.are_large(arrays.values(), Path(path).stat().st_size)
+        layers = []
+        for index, entry in enumerate(contents.layers):
+            data, stored = arrays[f"data{index}"], arrays.get(f"table{index}")
+            if large and entry.kind != "points" and data.nbytes > common.LAZY_BYTES:
+                data = common.lazy(data, "?" * data.ndim, data.chunks)
+            else:
+                data = data[...]
+            table = None if stored is None else pd.read_parquet(BytesIO(stored[...].tobytes()))
+            layers.append(StoredLayer(entry.kind, data, entry.look, table))
+        if not large:
+            store.close()
+        return layers
+
+
+def _store(root: Any, name: str, data: LazyArray) -> None:
+    chunks, room = [], _CHUNK_SIDE**2
+    for length in reversed(data.shape):
+        chunks.insert(0, max(min(length, room, _CHUNK_SIDE if data.ndim > 1 else room), 1))
+        room //= chunks[0]
+    array = root.create_array(
+        name, shape=data.shape, dtype=data.dtype, chunks=chunks, config={"write_empty_chunks": True}
+    )
+    for tile in tiles(data.shape, tuple(chunks)):
+        array[tile.inner] = np.asarray(data[tile.inner])

@@ -1,0 +1,71 @@
+"""Image, Labels and Points layers saved with their tables and looks, to reopen whole."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from napari.layers import Layer
+from napari.utils.colormaps import Colormap, DirectLabelColormap
+from pydantic_core import to_jsonable_python
+
+from napari_tas.io.atomic import PathLike
+from napari_tas.io.layer_files import StoredLayer, read_layers, write_layers
+from napari_tas.plugin.reader import LAYERS_SUFFIX, LayerData
+
+_PLACE = ("scale", "translate", "rotate", "shear", "affine", "units", "axis_labels")
+_COMMON = (*_PLACE, "name", "metadata", "opacity", "blending", "visible")
+_MARKS = ("size", "symbol", "shown", "face_color", "border_color", "border_width")
+# Only these are stored, and only these are taken from a file.
+_KEPT = {
+    "image": (*_COMMON, "rgb", "colormap", "contrast_limits", "gamma"),
+    "labels": (*_COMMON, "colormap"),
+    "points": (*_COMMON, *_MARKS, "border_width_is_relative", "ndim", "text"),
+}
+
+
+def save_layers(path: PathLike, layers: Sequence[Layer]) -> Path:
+    """Save layers in one ``.taslayers`` file, as File > Save does. ``viewer.open`` reads it."""
+    return Path(write(str(path), [layer.as_layer_data_tuple() for layer in layers])[0])
+
+
+def write(path: str, layers: list[LayerData]) -> list[str]:
+    """The npe2 hook."""
+    if not path.lower().endswith(LAYERS_SUFFIX):
+        path += LAYERS_SUFFIX
+    write_layers(path, [_stored(*layer) for layer in layers])
+    return [path]
+
+
+def saved_layers(path: PathLike) -> list[LayerData]:
+    return [(layer.data, _restored(layer), layer.kind) for layer in read_layers(path)]
+
+
+def _stored(data: Any, state: dict[str, Any], kind: Any) -> StoredLayer:
+    look = {name: state[name] for name in _KEPT[kind]}
+    colormap = look.pop("colormap", None)
+    if kind == "image":
+        look["colormap"] = {name: colormap[name] for name in ("name", "colors", "controls")}
+    elif isinstance(colormap, DirectLabelColormap):
+        look["colormap"] = list(colormap.color_dict.items())
+    if kind == "points" and not len(data):
+        look = {name: value for name, value in look.items() if name not in _MARKS}
+    plain = to_jsonable_python(look, fallback=_plain)
+    return StoredLayer(
+        kind, data[0] if state.get("multiscale") else data, plain, state.get("features")
+    )
+
+
+def _plain(value: Any) -> Any:
+    return value.tolist() if isinstance(value, np.ndarray | np.generic) else str(value)
+
+
+def _restored(layer: StoredLayer) -> dict[str, Any]:
+    look = {name: value for name, value in layer.look.items() if name in _KEPT[layer.kind]}
+    if "colormap" in look:
+        stored = look["colormap"]
+        is_image = layer.kind == "image"
+        look["colormap"] = (
+            Colormap(**stored) if is_image else DirectLabelColormap(color_dict=dict(stored))
+        )
+    return look if layer.table is None else look | {"features": layer.table}
