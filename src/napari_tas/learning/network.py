@@ -12,6 +12,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from napari_tas.core.arrays import Array
+from napari_tas.learning.scaling import Scaling
 from napari_tas.learning.scg import minimise
 
 HIDDEN_UNITS = (1, 2, 4, 8, 16)
@@ -107,9 +108,7 @@ class SimpleClassifier(_NetworkClassifier):
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         features, index = self._training_data(X, y)
-        known = np.ma.masked_invalid(features)
-        self.mean_ = known.mean(axis=0).filled(0)
-        self.scale_ = np.where(known.ptp(axis=0).filled(0) > 0, known.std(axis=0).filled(1), 1)
+        self.scaling_ = Scaling.of(features)
         inputs, targets = self._inputs(features), np.eye(len(self.classes_))[:, index]
         random = check_random_state(self.random_state)
         hidden = self._choose_hidden_units(inputs, targets, random)
@@ -125,23 +124,22 @@ class SimpleClassifier(_NetworkClassifier):
 
     @property
     def hidden_units_(self) -> int:
-        return len(_layers(self.weights_[0], len(self.mean_), len(self.classes_))[0])
+        return len(_layers(self.weights_[0], self.n_features_in_, len(self.classes_))[0])
 
     def to_arrays(self) -> dict[str, Array]:
         """All that prediction needs besides `classes_`."""
-        return {"mean": self.mean_, "scale": self.scale_, "weights": self.weights_}
+        return self.scaling_._asdict() | {"weights": self.weights_}
 
     @classmethod
     def from_arrays(cls, arrays: dict[str, Array], classes: ArrayLike) -> Self:
         network = cls()
         network.classes_, network.n_features_in_ = np.asarray(classes), len(arrays["mean"])
-        network.mean_, network.scale_ = arrays["mean"], arrays["scale"]
+        network.scaling_ = Scaling(arrays["mean"], arrays["scale"])
         network.weights_ = arrays["weights"]
         return network
 
     def _inputs(self, features: Array) -> Array:
-        standard = (features - self.mean_) / self.scale_
-        return np.ascontiguousarray(np.where(np.isfinite(standard), standard, 0).T)
+        return np.ascontiguousarray(self.scaling_.apply(features).T)
 
     def _choose_hidden_units(self, inputs: Array, targets: Array, random: Any) -> int:
         sizes = sorted(np.atleast_1d(self.hidden_units).tolist())

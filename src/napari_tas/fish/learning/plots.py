@@ -14,6 +14,9 @@ from napari_tas.fish.learning.experiments import PaperResults
 
 UNMARKED = "not marked"
 _GREY = "#999999"
+# Places in the palette for real and artefact, so that "real red" is never drawn green.
+_SHADES = {"red": (5, 3), "green": (2, 0)}
+_OTHER_SHADES = ((4, 1), (7, 6), (2, 0), (5, 3))
 
 
 def draw_densities(axes: Axes, values: pd.Series, classes: Array) -> None:
@@ -93,9 +96,10 @@ def _each_class(classes: Array) -> Iterator[tuple[str, Array, str]]:
         yield UNMARKED, classes == UNMARKED, _GREY
     probes = sorted({name.partition(" ")[2] for name in names - {UNMARKED}})
     for index, probe in enumerate(probes):
-        for offset, verdict in enumerate(("real", "artefact")):
+        shades = _SHADES.get(probe.casefold(), _OTHER_SHADES[index % len(_OTHER_SHADES)])
+        for shade, verdict in zip(shades, ("real", "artefact"), strict=True):
             if (name := f"{verdict} {probe}".strip()) in names:
-                yield name, classes == name, colour(2 * index + offset)
+                yield name, classes == name, colour(shade)
 
 
 def _title(values: pd.Series) -> str:
