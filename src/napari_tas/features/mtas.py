@@ -24,7 +24,6 @@ from napari_tas.features.survey import BLANK, NOISE, Survey, UnmeasurableError, 
 # The longest side of a piece: more than a camera's field, in about 350 MB.
 PIECE = 2560
 _REGION_MARGIN = 4
-_NOISE_BLOCK = 6
 
 
 def _field(plane: Plane, _: FeatureSettings) -> Job[Array]:
@@ -135,17 +134,14 @@ def _inspect(piece: Plane) -> Job[Survey]:
 
 
 def _shows_faint_cells(pixels: Array) -> bool:
-    """Whether the means of small blocks vary more than noise explains, as single pixels may not."""
-    side = _NOISE_BLOCK
-    rows, columns = (length // side for length in pixels.shape)
-    if min(rows, columns) < 2:
-        return False
-    rest = pixels[: rows * side, : columns * side].astype(np.float32)
-    for axis in (0, 1):  # A camera's row and column noise is not structure.
-        rest -= rest.mean(axis, keepdims=True)
-    blocks = rest.reshape(rows, side, columns, side).mean(axis=(1, 3))
-    freedom = (rows - 1) * (columns - 1)
-    return bool(side**2 * (blocks**2).sum() / freedom > rest.var() * (1.3 + 7 / math.sqrt(freedom)))
+    """Whether 2×2 blocks resemble their neighbours, which shows what single pixels drown."""
+    top, left = pixels[: len(pixels) - 1 : 2], slice(0, pixels.shape[1] - 1, 2)
+    rows = np.add(top, pixels[1::2], dtype=np.float32)
+    blocks = rows[:, left] + rows[:, 1::2]
+    blocks -= blocks.mean()
+    # Diagonal neighbours share none of a camera's row and column noise.
+    products = blocks[1:, 1:] * blocks[:-1, :-1] + blocks[1:, :-1] * blocks[:-1, 1:]
+    return bool(products.mean() / 2 > blocks.var() * (0.035 + 4 / math.sqrt(2 * products.size)))
 
 
 @functools.cache

@@ -8,9 +8,10 @@ from napari_tas.core.arrays import Array
 from napari_tas.core.jit import kernel
 
 RESPONSES = ("intensity", "detail", "slope", "ridge", "spot", "roundness", "bend")
-# A pixel's zones are bits of one byte. Core and bright are each about half of the foreground.
-ZONES = ("all", "foreground", "core", "bright", "background")
-ALL, FOREGROUND, CORE, BRIGHT, BACKGROUND = (1 << bit for bit in range(len(ZONES)))
+# A pixel's zones are the bits of one byte. Core and bright are each about half of the foreground.
+# The last three are rings round the middle of the picture, where a cropped cell lies.
+ZONES = ("all", "foreground", "core", "bright", "background", "centre", "between", "rim")
+ALL, FOREGROUND, CORE, BRIGHT, BACKGROUND, CENTRE, BETWEEN, RIM = (1 << bit for bit in range(8))
 # Percentiles come from an even sample of at most this many pixels.
 SAMPLE = 8192
 
@@ -94,18 +95,19 @@ def _zones(
     smooth: Array, depth: Array, valid: Array, foreground: Array, deep: float, median: float
 ) -> tuple[Array, int, float]:
     """Each pixel's zones, and the foreground's area and total intensity."""
+    height, width = smooth.shape
     zones, area, total = np.empty(smooth.shape, np.uint8), 0, 0.0
     # The median is some pixel's value. Rounding must not decide for those that tie with it.
     bright = median * 1.0001
-    for y in range(smooth.shape[0]):
-        for x in range(smooth.shape[1]):
+    for y in range(height):
+        for x in range(width):
             inside = foreground[y, x]
-            parts = (
-                FOREGROUND
-                + CORE * (depth[y >> 1, x >> 1] >= deep)
-                + BRIGHT * (smooth[y, x] > bright)
+            parts = CORE * (depth[y >> 1, x >> 1] >= deep) + BRIGHT * (smooth[y, x] > bright)
+            far = ((2 * y + 1) / height - 1) ** 2 + ((2 * x + 1) * (1 / width) - 1) ** 2
+            ring = CENTRE if far < 0.35**2 else BETWEEN if far < 0.65**2 else RIM * (far < 0.95**2)
+            zones[y, x] = valid[y, x] * (
+                ALL + ring + (FOREGROUND + parts if inside else BACKGROUND)
             )
-            zones[y, x] = valid[y, x] * (ALL + (parts if inside else BACKGROUND))
             area += inside
             total += inside * smooth[y, x]
     return zones, area, total
@@ -148,8 +150,8 @@ def blur(image: Array, times: int) -> Array:
 
 
 @kernel(fastmath=True)
-def responses(smooth: Array, sharp: Array, background: float, unit: float) -> Array:
-    """The `RESPONSES` of a scale, shape (responses, y, x), in units of the mean foreground."""
+def respond(smooth: Array, sharp: Array, background: float, unit: float, maps: Array) -> None:
+    """Fill `maps` (responses, y, x) with a scale's `RESPONSES`, in units of the mean foreground."""
     height, width = smooth.shape
     gain, floor = np.float32(1 / unit), np.float32(background)
     padded = np.empty((height + 2, width + 2), np.float32)
@@ -158,7 +160,6 @@ def responses(smooth: Array, sharp: Array, background: float, unit: float) -> Ar
         for x in range(width):
             row[x + 1] = (source[x] - floor) * gain
         row[0], row[width + 1] = row[1], row[width]
-    maps = np.empty((len(RESPONSES), height, width), np.float32)
     for y in range(height):
         above, level, below = padded[y], padded[y + 1], padded[y + 2]
         for x in range(width):
@@ -179,4 +180,3 @@ def responses(smooth: Array, sharp: Array, background: float, unit: float) -> Ar
             maps[6, y, x] = (xy * dx * dy - xx * dy * dy - yy * dx * dx) / (
                 steepness + np.float32(1e-6)
             )
-    return maps

@@ -8,14 +8,14 @@ import numpy as np
 from napari_tas.core.arrays import Array
 from napari_tas.core.jit import kernel
 from napari_tas.features.bits import count_neighbours, pack
-from napari_tas.features.mtas_maps import FOREGROUND, RESPONSES, SAMPLE, ZONES, Pyramid, responses
+from napari_tas.features.mtas_maps import FOREGROUND, RESPONSES, SAMPLE, ZONES, Pyramid, respond
 
 SCALES = (1, 2, 4, 8)
 PERCENTILES = (3, 10, 30, 50, 70, 90, 97)
 # All nine shares are kept for these scales, responses and percentiles; for the rest, their mean.
-_IN_FULL = (slice(3), slice(2), slice(1, None, 2))
-# Thresholds are pixel values. They are raised by this much so that rounding breaks no tie.
-_TIE = 1e-4
+_IN_FULL = (slice(2), slice(2), slice(1, None, 2))
+# The first zones have correlations, and a few more have spreads. All have means.
+_CORRELATED, _SPREAD = 2, 5
 _FIRST, _SECOND = np.triu_indices(len(RESPONSES), 1)
 _BLOCK = 512
 
@@ -36,8 +36,14 @@ class Tallies(NamedTuple):
 
     def add(self, index: int, pyramid: Pyramid) -> None:
         """Measure a pyramid into row `index`."""
+        # One buffer serves all scales: fresh memory costs more than filling it.
+        buffer = np.empty(len(RESPONSES) * pyramid.scales[0].zones.size, np.float32)
         for level, (smooth, sharp, zones) in enumerate(pyramid.scales):
-            maps, at = responses(smooth, sharp, pyramid.background, pyramid.unit), (index, level)
+            maps, at = (
+                buffer[: len(RESPONSES) * zones.size].reshape(-1, *zones.shape),
+                (index, level),
+            )
+            respond(smooth, sharp, pyramid.background, pyramid.unit, maps)
             sample = _foreground_sample(maps, zones)
             sample.sort()
             _count_masks(maps, zones, sample, self.thresholds[at], self.neighbours[at])
@@ -49,14 +55,15 @@ class Tallies(NamedTuple):
         counts = self.neighbours + 0.1
         shares = counts / (counts @ np.ones(9))[..., None]
         spreads = np.sqrt(np.abs(self.covariances.diagonal(axis1=3, axis2=4))) + 1e-3
-        both, spread = self.covariances[:, :, :2], spreads[:, :, :2]
+        both, spread = self.covariances[:, :, :_CORRELATED], spreads[:, :, :_CORRELATED]
         size = np.hypot(self.means[:, :, :1], spreads[:, :, :1])
         parts = (
             np.sqrt(shares[:, *_IN_FULL]),
             np.log(shares @ np.arange(8.0, -1, -1)),
             np.arcsinh(100 * self.thresholds),
             self.means[:, :, 2:] / size,
-            np.log(spreads[:, :, 2:] / spreads[:, :, :1]),
+            np.log(spreads[:, :, 1]),
+            np.log(spreads[:, :, 2:_SPREAD] / spreads[:, :, :1]),
             both[..., _FIRST, _SECOND] / (spread[..., _FIRST] * spread[..., _SECOND]),
         )
         return np.concatenate([part.reshape(len(counts), -1) for part in parts], axis=1)
@@ -71,8 +78,9 @@ def names() -> tuple[str, ...]:
         (*masks, ["edge"]),
         (*masks, ["threshold"]),
         (scales, ZONES[2:], RESPONSES, ["mean"]),
-        (scales, ZONES[2:], RESPONSES, ["spread"]),
-        (scales, ZONES[:2], pairs, ["correlation"]),
+        (scales, ZONES[1:2], RESPONSES, ["spread"]),
+        (scales, ZONES[2:_SPREAD], RESPONSES, ["spread"]),
+        (scales, ZONES[:_CORRELATED], pairs, ["correlation"]),
     )
     return tuple("_".join(words) for part in parts for words in itertools.product(*part))
 
@@ -98,16 +106,20 @@ def _count_masks(
     maps: Array, zones: Array, rising: Array, thresholds: Array, neighbours: Array
 ) -> None:
     """Adjacency in the foreground, of the pixels beyond each percentile, seen from the median."""
-    if not rising.size:
+    size = rising.shape[1]
+    if not size:
         return
     flags = np.empty(zones.shape, np.float32)
     for i in range(zones.size):
         flags.flat[i] = zones.flat[i] & FOREGROUND
     everywhere, foreground = pack(flags, np.float32(0)), pack(flags, np.float32(1))
     for response in range(len(maps)):
+        # A percentile is some pixel's value. Cut a little above it, so that rounding in another
+        # number type does not part the pixels that tie with it.
+        nudge = 1e-4 + 0.015 * (rising[response, size * 9 // 10] - rising[response, size // 10])
         for index, percentile in enumerate(PERCENTILES):
-            threshold = rising[response, rising.shape[1] * percentile // 100]
-            white = pack(maps[response], np.float32(threshold + _TIE))
+            threshold = rising[response, size * percentile // 100]
+            white = pack(maps[response], np.float32(threshold + nudge))
             if percentile < 50:
                 for i in range(white.size):
                     white.flat[i] ^= everywhere.flat[i]
@@ -135,7 +147,9 @@ def _moments(maps: Array, zones: Array, means: Array, covariances: Array) -> Non
                     masked[i] = own[i] * np.float32(inside[i] & bit != 0)
                     total += masked[i]
                 mean[first] += total
-                for second in range(first, count if zone < 2 else first + 1):
+                for second in range(
+                    first, count if zone < _CORRELATED else first + (zone < _SPREAD)
+                ):
                     other, total = values[second, start:], np.float32(0)
                     for i in range(size):
                         total += masked[i] * other[i]

@@ -24,7 +24,6 @@ from napari_tas.learning.settings import ClassifierName, ClassifierSettings
 _METHODS = {"auto": ridge, "svm": svm, "logistic": logistic}
 # Tuning costs the cube of the rows, and gains little from more than this.
 _TUNING_ROWS, _QUICK_TUNING_ROWS = 1500, 300
-_UNFAMILIAR_FACTOR = 1.3
 _STORED = ("examples", "reach", "sharpness")
 
 
@@ -71,11 +70,12 @@ class TunedClassifier(ClassifierMixin, BaseEstimator):
         self.reach_ = _reach(self.examples_, folds)
         self.parameters_, self.sharpness_ = method.UNTUNED, 1.0
         if folds:
-            truth, least = classes[sample][np.concatenate(folds)], np.inf
+            truth, least = classes[sample][np.concatenate(folds)], (np.inf, np.inf)
             for parameters, scores in method.trials(rows[sample], classes[sample], folds):
                 sharpness, loss = _calibrate(scores, truth)
-                if loss < least:
-                    least, self.parameters_, self.sharpness_ = loss, parameters, sharpness
+                # The fewest errors win, and the log loss settles ties.
+                if (cost := (np.mean(scores.argmax(axis=1) != truth), loss)) < least:
+                    least, self.parameters_, self.sharpness_ = cost, parameters, sharpness
                 yield Progress("Tuning the classifier")
         self.machine_ = method.fit(rows, classes, self.parameters_)
         return self
@@ -170,7 +170,8 @@ def _reach(examples: Array, folds: list[Array]) -> float:
     if not folds:
         return float(np.sqrt(squared_distances(examples, examples).max()))
     distances = [_nearest(examples[fold], np.delete(examples, fold, 0)) for fold in folds]
-    return _UNFAMILIAR_FACTOR * float(np.quantile(np.concatenate(distances), 0.99))
+    # With few features distances vary more, which the added standard deviation allows for.
+    return 1.2 * float(np.quantile(np.concatenate(distances), 0.95)) + 1
 
 
 def _check_stored(arrays: Mapping[str, Array], classes: int) -> None:

@@ -16,7 +16,7 @@ from napari_tas.learning.machine import BLOCK, Machine, Trial, squared_distances
 # combinations of features.
 FOCUSES = (0.75, 0.0)
 GAMMAS = (0.05, 0.2, 0.8, 3.2)
-PENALTIES = (1.0, 0.1, 0.02)
+PENALTIES = (0.5, 0.1, 0.02)
 UNTUNED = {"focus": 0.75, "gamma": 0.2, "penalty": 0.1}
 # With more rows than this, a sample of them carries the kernel: cost stays linear in the rows.
 _MOST_ANCHORS = 3000
