@@ -15,11 +15,11 @@ class Outcome(NamedTuple):
 @pytest.fixture
 def cli(capsys):
     """Run `napari-tas` with the given arguments in this process."""
-    from napari_tas.cli.app import main
+    from napari_tas.cli.app import run_command
 
     def run(*arguments):
         with pytest.raises(SystemExit) as end:
-            main([str(argument) for argument in arguments])
+            run_command([str(argument) for argument in arguments])
         return Outcome(end.value.code or 0, *capsys.readouterr())
 
     return run
@@ -34,10 +34,11 @@ def viewer(make_napari_viewer, monkeypatch):
 
 @pytest.fixture
 def dock(viewer):
-    """Dock a widget class in the window and return the widget."""
+    """Dock a widget class in the window as the Plugins menu does, and return the widget."""
+    from napari.utils._proxies import PublicOnlyProxy
 
     def add(widget_class):
-        widget = widget_class(viewer)
+        widget = widget_class(PublicOnlyProxy(viewer))
         viewer.window.add_dock_widget(widget)
         return widget
 
@@ -49,7 +50,7 @@ def settle(qtbot):
     """Wait until a widget's job has ended, and return its message."""
 
     def wait(widget):
-        qtbot.waitUntil(lambda: not widget.busy, timeout=180_000)
+        qtbot.waitUntil(lambda: not widget.busy, timeout=90_000)
         return widget.message.text()
 
     return wait

@@ -1,3 +1,6 @@
+from .batch.fish import fish_files as fish_files
+from .batch.phenotypes import measure_files as measure_files
+from .batch.phenotypes import predict_files as predict_files
 from .core.errors import InputError as InputError
 from .core.version import __version__ as __version__
 from .features.adjacency import tas as tas
@@ -9,6 +12,3 @@ from .models import load_model as load_model
 from .phenotype.training import evaluate as evaluate
 from .phenotype.training import train as train
 from .segmentation.nuclei import segment_nuclei as segment_nuclei
-from .batch.fish import fish_files as fish_files
-from .batch.phenotypes import measure_files as measure_files
-from .batch.phenotypes import predict_files as predict_files

@@ -1,5 +1,7 @@
 """The entry point: gathers the commands, and turns errors into messages."""
 
+import atexit
+import gc
 import importlib
 import os
 import pkgutil
@@ -43,7 +45,7 @@ def build_app() -> typer.Typer:
     return app
 
 
-def main(arguments: list[str] | None = None) -> None:
+def run_command(arguments: list[str]) -> None:
     try:
         build_app()(arguments, prog_name="napari-tas")
     except Exception as error:
@@ -51,3 +53,10 @@ def main(arguments: list[str] | None = None) -> None:
             raise
         say(f"Error: {describe(error)}")
         sys.exit(1)
+
+
+def main() -> None:
+    # Collecting while the libraries load, and again at exit, would take a quarter of a short run.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
+    run_command(sys.argv[1:])

@@ -13,6 +13,10 @@ from napari_tas.core.settings import Settings, is_expert, shape_of, split_list, 
 
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 OverwriteFlag = Annotated[bool, typer.Option("--overwrite", help="Replace existing results.")]
+SchedulerOption = Annotated[
+    str | None,
+    typer.Option(metavar="ADDRESS", help="Work on this Dask scheduler, not on this machine."),
+]
 
 _SETTINGS_FILE = Annotated[
     Path | None,

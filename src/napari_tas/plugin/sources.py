@@ -69,7 +69,7 @@ def layer_image(layers: Layer | Sequence[Layer], stack_axes: str | None = None) 
     names: list[str] = []
     for layer in layers:
         data, own_names = _channels_first(require(layer, ImageLayer), stack_axes)
-        if planes and (data.shape[1:] != planes[0].shape[1:] or not _same_grid(layer, first)):
+        if planes and (data.shape[1:] != planes[0].shape[1:] or not same_grid(layer, first)):
             raise InputError(
                 f"'{layer.name}' and '{first.name}' differ in size, scale or position. "
                 "Choose channels of one image."
@@ -78,7 +78,7 @@ def layer_image(layers: Layer | Sequence[Layer], stack_axes: str | None = None) 
         prefix = f"{layer.name} " if len(layers) > 1 and len(own_names) > 1 else ""
         names += [prefix + name for name in own_names]
     data = planes[0] if len(planes) == 1 else np.concatenate(planes)
-    return Image(data, "C" + axes, _pixel_size(first, stack_axes), tuple(names))
+    return Image(data, "C" + axes, pixel_size(first, stack_axes), tuple(names))
 
 
 def layer_fields(
@@ -107,7 +107,7 @@ def labels_on_grid(labels: Labels, image: ImageLayer, stack_axes: str | None = N
     if len(own) != labels.ndim:
         raise mismatch
     kept = [*own, image.ndim]
-    to_labels = np.linalg.inv(_to_world(labels)) @ _to_world(image)[np.ix_(kept, kept)]
+    to_labels = np.linalg.inv(to_world(labels)) @ to_world(image)[np.ix_(kept, kept)]
     steps, offsets = np.diag(to_labels)[:-1], to_labels[:-1, -1]
     if not np.allclose(to_labels[:-1, :-1], np.diag(steps), atol=1e-6):
         raise mismatch
@@ -134,7 +134,7 @@ def _channels_first(layer: ImageLayer, stack_axes: str | None) -> tuple[LazyArra
     return data[None], [layer.metadata.get("channel", layer.name)]
 
 
-def _pixel_size(layer: Layer, stack_axes: str | None) -> dict[str, float] | None:
+def pixel_size(layer: Layer, stack_axes: str | None) -> dict[str, float] | None:
     """Only a layer with units of length has one: a bare scale may be mere zoom."""
     sizes = {
         axis: float((abs(scale) * unit).to("micrometer").magnitude)
@@ -146,7 +146,7 @@ def _pixel_size(layer: Layer, stack_axes: str | None) -> dict[str, float] | None
     return sizes or None
 
 
-def _to_world(layer: Layer) -> Array:
+def to_world(layer: Layer) -> Array:
     """The homogeneous matrix from pixels to the world."""
     origin = np.array(layer.data_to_world(np.zeros(layer.ndim)))
     matrix = np.eye(layer.ndim + 1)
@@ -157,5 +157,5 @@ def _to_world(layer: Layer) -> Array:
     return matrix
 
 
-def _same_grid(one: Layer, other: Layer) -> bool:
-    return one.ndim == other.ndim and np.allclose(_to_world(one), _to_world(other))
+def same_grid(one: Layer, other: Layer) -> bool:
+    return one.ndim == other.ndim and np.allclose(to_world(one), to_world(other))

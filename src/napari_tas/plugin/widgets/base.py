@@ -1,6 +1,7 @@
 """What every dock widget has: layer choices, buttons, a background job and a message line."""
 
 from collections.abc import Callable, Iterator
+from concurrent.futures import Future
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
@@ -28,9 +29,10 @@ T = TypeVar("T")
 class JobWidget(QWidget):
     """A scrolling `body` above a progress bar, a Cancel button and a message."""
 
-    def __init__(self, viewer: "napari.Viewer") -> None:
+    def __init__(self, viewer: napari.Viewer) -> None:
         super().__init__()
-        self.viewer = viewer
+        # The menu passes a proxy, which wraps each layer anew and so breaks their identity.
+        self.viewer = getattr(viewer, "__wrapped__", viewer)
         self._worker: Any = None
         self._queued: Callable[[], None] | None = None
         self._cancelled = False
@@ -95,14 +97,12 @@ class JobWidget(QWidget):
                 self.say("Still working. Wait, or press Cancel.")
             return
 
-        def finish(outcome: tuple[T] | Exception) -> None:
+        def finish(outcome: Future[T]) -> None:
             if self._cancelled:
                 return
             self.say("")
             with self.reporting():
-                if isinstance(outcome, Exception):
-                    raise outcome
-                done(*outcome)
+                done(outcome.result())
 
         self._cancelled = False
         self._worker = create_worker(_outcome, job, _start_thread=False, _ignore_errors=True)
@@ -150,12 +150,14 @@ class JobWidget(QWidget):
         return confirm(self, question)
 
 
-def _outcome(job: Job[T]) -> Job[tuple[T] | Exception]:
+def _outcome(job: Job[T]) -> Job[Future[T]]:
     # Errors travel as results: napari's workers take any RuntimeError for a deleted widget.
+    outcome: Future[T] = Future()
     try:
-        return ((yield from job),)
+        outcome.set_result((yield from job))
     except Exception as error:
-        return error
+        outcome.set_exception(error)
+    return outcome
 
 
 def _path(text: str) -> Path | None:

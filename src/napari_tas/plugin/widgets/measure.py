@@ -16,10 +16,10 @@ from napari_tas.plugin.widgets.table import TableView
 
 
 class MeasureWidget(JobWidget):
-    def __init__(self, viewer: "napari.Viewer") -> None:
+    def __init__(self, viewer: napari.Viewer) -> None:
         super().__init__(viewer)
-        self.image = LayerChoice(viewer, Image, "The image whose pixels are measured.")
-        self.labels = LayerChoice(viewer, Labels, "The regions: from any tool, or painted.")
+        self.image = LayerChoice(self.viewer, Image, "The image whose pixels are measured.")
+        self.labels = LayerChoice(self.viewer, Labels, "The regions: from any tool, or painted.")
         self.stack_axes = StackAxes(self.image)
         self.form = SettingsForm(FeatureSettings)
         self.run_button = self.button("Measure", "Put a feature table on the labels.", self.run)

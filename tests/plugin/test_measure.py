@@ -1,0 +1,27 @@
+import numpy as np
+import pandas as pd
+from napari.components import ViewerModel
+
+import napari_tas as nt
+from napari_tas import plugin
+from napari_tas.plugin.widgets.measure import MeasureWidget
+from napari_tas.simulate.localisation import localisation_field
+
+
+def test_layers_give_the_numbers_of_the_arrays():
+    viewer, field = ViewerModel(), localisation_field(shape=(192, 192))
+    image, labels = viewer.add_image(field.protein), viewer.add_labels(field.cells * 3)
+    plugin.measure_regions(image, labels, features=["tas", "shape"])
+    expected = nt.measure(field.protein, field.cells * 3, features=["tas", "shape"])
+    pd.testing.assert_frame_equal(plugin.region_table(labels), expected, check_dtype=False)
+
+
+def test_the_widget_measures_the_sample_and_exports(viewer, dock, settle, tmp_path):
+    cells, *_ = viewer.open_sample("napari-tas", "localisation")
+    widget = dock(MeasureWidget)
+    widget.run_button.click()
+    assert "Measured" in settle(widget)
+    widget.ask_save = lambda *_: tmp_path / "regions.csv"
+    widget.export_button.click()
+    exported = pd.read_csv(tmp_path / "regions.csv")
+    assert exported["label"].tolist() == np.unique(cells.data)[1:].tolist()
