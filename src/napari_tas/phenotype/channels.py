@@ -66,6 +66,8 @@ class Channels:
 
     def ordered_like(self, other: "Channels") -> Self:
         """With each measured channel that `other` has too in the place that it has there."""
+        if len(self.measured) != len(other.measured):
+            return self
         wanted = [other.names[index].casefold() for index in other.measured]
         own = {self.names[index].casefold(): index for index in self.measured}
         shared = {name: own[name] for name in wanted if name in own and not name.isdecimal()}

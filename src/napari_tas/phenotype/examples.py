@@ -41,6 +41,15 @@ class ImageKind:
     pixel_sizes: tuple[float, float] | None = None
     blank: tuple[int, ...] = ()
 
+    @property
+    def layout(self) -> tuple[int, int]:
+        return self.ndim, len(self.channels.measured)
+
+    def fits(self, other: "ImageKind") -> bool:
+        """Whether each feature means the same in both."""
+        in_order = self.channels.ordered_like(other.channels) == self.channels
+        return self.layout == other.layout and in_order
+
     def merged_with(self, other: "ImageKind") -> Self:
         sizes = (*(self.pixel_sizes or ()), *(other.pixel_sizes or ()))
         return replace(

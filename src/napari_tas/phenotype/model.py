@@ -48,6 +48,14 @@ class Classified(NamedTuple):
     labels: LazyArray | None
 
 
+class Predictions(NamedTuple):
+    """The `table` for some `items`. A file that failed has a row, and a line of `failures`."""
+
+    table: pd.DataFrame
+    items: list[Input]
+    failures: list[str]
+
+
 @dataclass(frozen=True, repr=False)
 class PhenotypeModel:
     """Made by `train` and opened by `load_model`. Only a fresh one has its `evaluation`."""
@@ -100,7 +108,7 @@ class PhenotypeModel:
         is_one = isinstance(images, str | os.PathLike | Image) or hasattr(images, "shape")
         sources = [images] if is_one and not isinstance(images, pd.Series) else list(images)  # type: ignore[arg-type]
         if all(isinstance(source, str | os.PathLike) for source in sources):
-            table, failures = finish(self.predict_files_job(sources, chosen, labels))
+            table, _, failures = finish(self.predict_files_job(sources, chosen, labels))
             warn_of(failures)
             return table
         tables = []
@@ -112,8 +120,7 @@ class PhenotypeModel:
 
     def predict_files_job(
         self, inputs: Inputs, settings: ApplySettings, labels: LazyArray | None = None
-    ) -> Job[tuple[pd.DataFrame, list[str]]]:
-        """The table, in which a file that failed has a row with the cause, and those causes."""
+    ) -> Job[Predictions]:
         items = find_inputs(inputs, settings)
         tables, failures = [], []
         outcomes = ordered_map(partial(self._predict_file, settings, labels), items)
@@ -127,7 +134,7 @@ class PhenotypeModel:
             yield Progress("Classifying", done, len(items))
         if len(failures) == len(items):
             raise InputError(failures[0])
-        return pd.concat(tables, ignore_index=True), failures
+        return Predictions(pd.concat(tables, ignore_index=True), items, failures)
 
     def predict_field(
         self,

@@ -148,7 +148,7 @@ def measure_items_job(
         raise InputError(f"None of the {len(items)} images could be used. {outcomes[0]}")
     usual = _commonest(kinds)
     for index, outcome in enumerate(outcomes):
-        if isinstance(outcome, list) and not all(_fits(p.examples.kind, usual) for p in outcome):
+        if isinstance(outcome, list) and not all(p.examples.kind.fits(usual) for p in outcome):
             yield Progress("Matching channels", index, len(items))
             outcomes[index] = _measure(settings, usual, items[index])
     return _assemble(items, outcomes, usual, settings)
@@ -196,10 +196,10 @@ def _measure(settings: SetSettings, usual: ImageKind | None, item: Input) -> lis
         measured = []
         for view, labels in labelled_fields(item, settings):
             channels = Channels.of(view, settings)
-            if usual and len(channels.measured) == len(usual.channels.measured):
+            if usual:
                 channels = channels.ordered_like(usual.channels)
             examples = finish(examples_job(view, channels, settings, labels))
-            if usual and not _fits(examples.kind, usual):
+            if usual and not examples.kind.fits(usual):
                 raise InputError(
                     f"It is {_spell(examples.kind)}, but most of the set is {_spell(usual)}. "
                     "Remove it, or choose channels that all images have with --channels."
@@ -216,14 +216,9 @@ def _spell(kind: ImageKind) -> str:
 
 
 def _commonest(kinds: list[ImageKind]) -> ImageKind:
-    layouts = Counter((kind.ndim, len(kind.channels.measured)) for kind in kinds)
+    layouts = Counter(kind.layout for kind in kinds)
     names = Counter(kind.channels for kind in kinds)
-    return max(kinds, key=lambda k: (layouts[k.ndim, len(k.channels.measured)], names[k.channels]))
-
-
-def _fits(kind: ImageKind, usual: ImageKind) -> bool:
-    alike = (kind.ndim, len(kind.channels.measured)) == (usual.ndim, len(usual.channels.measured))
-    return alike and kind.channels.ordered_like(usual.channels) == kind.channels
+    return max(kinds, key=lambda kind: (layouts[kind.layout], names[kind.channels]))
 
 
 def _assemble(

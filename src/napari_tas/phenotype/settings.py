@@ -128,7 +128,7 @@ class ApplySettings(ReadSettings, PredictSettings):
     """How files are read and classified."""
 
 
-class MapSettings(Settings):
+class MapSettings(PredictSettings):
     tile: int | None = option(
         None,
         "The side of each tile of a class map, in pixels. By default the size of the training "

@@ -1,10 +1,12 @@
 """Training and validating a phenotype classifier from labelled files."""
 
 from concurrent.futures import Executor
+from pathlib import Path
 from typing import Any
 
 from napari_tas.core.jobs import Job, Progress, finish
 from napari_tas.io.atomic import PathLike
+from napari_tas.phenotype.cell_labels import CellLabels
 from napari_tas.phenotype.evaluation import Evaluation, evaluate_set_job
 from napari_tas.phenotype.model import PhenotypeModel, fit_job
 from napari_tas.phenotype.sets import MeasuredSet, class_items, measure_items_job, warn_of
@@ -41,10 +43,10 @@ def evaluate(
 ) -> Evaluation:
     """The cross-validated accuracy on a folder of class folders, or a table of `path` and `class`.
 
-    Cells, frames and copies of one image are always held out together. `options` are fields of
-    `TrainSettings`, such as ``features=["tas"]``, ``group="well"``, ``folds=10``, ``crop=True``
-    or ``splits=1000``. Files that cannot be used are left out, named in a warning and listed in
-    the result's `failures`.
+    A file of cell labels from the widget serves too. Cells, frames and copies of one image are
+    always held out together. `options` are fields of `TrainSettings`, such as
+    ``features=["tas"]``, ``group="well"``, ``folds=10``, ``crop=True`` or ``splits=1000``. Files
+    that cannot be used are left out, named in a warning and listed in the result's `failures`.
 
     >>> from napari_tas.simulate.localisation import write_training_set
     >>> evaluate(write_training_set("set", ["golgi", "vesicles"], per_class=5)).accuracy
@@ -65,6 +67,8 @@ def train_job(
 def evaluate_job(
     source: PathLike | MeasuredSet, settings: TrainSettings, executor: Executor | None = None
 ) -> Job[Evaluation]:
+    if not isinstance(source, MeasuredSet) and Path(source).suffix.lower() == ".json":
+        source = CellLabels.load(source).measured()
     if not isinstance(source, MeasuredSet):
         yield Progress("Finding images")
         items = class_items(source, settings)

@@ -1,0 +1,1 @@
+"""Phenotypes on layers: classifying them, labelling their cells, and opening examples."""

@@ -1,0 +1,175 @@
+"""The fields in Image layers, and how results for them go back onto those layers."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from napari.components import ViewerModel
+from napari.layers import Image, Labels
+from napari.utils.colormaps import DirectLabelColormap, transform_color
+
+from napari_tas.core.arrays import LazyArray
+from napari_tas.core.colours import colour
+from napari_tas.io.image import FieldOfView
+from napari_tas.plugin.outputs import set_region_table, show_output
+from napari_tas.plugin.sources import (
+    full_resolution,
+    labels_on_grid,
+    layer_axes,
+    layer_fields,
+    require,
+    same_grid,
+)
+
+AXIS_COLUMNS = {"P": "position", "T": "time", "Z": "z", "Y": "y", "X": "x"}
+_UNDECIDED = (0.6, 0.6, 0.6, 0.6)
+_UNFAMILIAR_OPACITY = 0.45
+
+
+@dataclass(frozen=True)
+class Frames:
+    """Each field of the `source` layer with its regions, if any.
+
+    `axes` and `shape` are those along which the fields lie. `sizes` has the layer's own axes.
+    """
+
+    source: Image
+    fields: list[FieldOfView]
+    labels: list[LazyArray | None]
+    axes: str
+    sizes: dict[str, int]
+
+    @classmethod
+    def of(
+        cls, image: Image | Sequence[Image], labels: Labels | None, stack_axes: str | None
+    ) -> Self:
+        fields = layer_fields(image, stack_axes)
+        layers = list(image) if isinstance(image, Sequence) else [image]
+        source = layers[0]
+        own = layer_axes(source, stack_axes)
+        sizes = dict(zip(own, full_resolution(source).shape, strict=False))
+        if len(fields[0].channel_names) == 1 and "channel" not in source.metadata:
+            # The layer is named after its file, not after its stain.
+            fields = [replace(field, channel_names=("0",)) for field in fields]
+        axes = "".join(axis for axis in "PT" if axis in own)
+        if labels is None:
+            return cls(source, fields, [None] * len(fields), axes, sizes)
+        regions = labels_on_grid(labels, source, stack_axes)
+        theirs = (own if regions.ndim == len(own) else own.replace("C", ""))[-regions.ndim :]
+        if "Z" in own and "Z" not in theirs:
+            fields, axes = [plane for field in fields for plane in _planes(field)], axes + "Z"
+        each = []
+        for index in np.ndindex(*(sizes[axis] for axis in axes)):
+            place = {"C": 0} | dict(zip(axes, index, strict=True))
+            each.append(regions[tuple(place.get(axis, slice(None)) for axis in theirs)])
+        return cls(source, fields, each, axes, sizes)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return tuple(self.sizes[axis] for axis in self.axes)
+
+    def place_of(self, row: Mapping[str, Any]) -> list[int]:
+        """Where a table's row lies, along each axis of the source."""
+        return [row.get(AXIS_COLUMNS.get(axis, ""), 0) for axis in self.sizes]
+
+    def on_layer(self, parts: Sequence[LazyArray]) -> LazyArray:
+        """One array from one (Z)YX part for each field, with the source's last axes."""
+        axes = self.axes + "ZYX"[-parts[0].ndim :]
+        data = np.stack(parts).reshape(self.shape + parts[0].shape) if self.axes else parts[0]
+        own = "".join(self.sizes)
+        span = own[min(map(own.index, axes)) :]
+        if span == axes:
+            return data
+        data = data.transpose([axes.index(axis) for axis in span if axis in axes])
+        data = data[tuple(slice(None) if axis in axes else None for axis in span)]
+        shape = [n if a in axes else self.sizes[a] for a, n in zip(span, data.shape, strict=True)]
+        return np.broadcast_to(data, shape)
+
+    def regions(
+        self, labels: Sequence[LazyArray], columns: Sequence[dict[str, Any]]
+    ) -> tuple[LazyArray, pd.DataFrame]:
+        """The label image and the table of all fields, from those of each.
+
+        Frames may share an id but not a class, so in a stack each row gets an id of its own,
+        and the column `region` keeps the given one.
+        """
+        tables = [pd.DataFrame(each).query("label > 0") for each in columns]
+        table = pd.concat(tables, ignore_index=True)
+        if not self.axes:
+            return self.on_layer(labels), table
+        firsts = np.cumsum([1, *map(len, tables)])
+        parts = []
+        for regions, rows, first in zip(map(np.asarray, labels), tables, firsts, strict=False):
+            numbers = np.searchsorted(rows["label"], regions).astype(np.int32) + int(first)
+            parts.append(np.where(regions > 0, numbers, 0))
+        table.insert(table.columns.get_loc("label") + 1, "region", table["label"])
+        return self.on_layer(parts), table.assign(label=np.arange(1, len(table) + 1))
+
+
+def channel_layers(viewer: ViewerModel, image: Image) -> list[Image]:
+    """The layers that are channels of the same file as `image`, itself among them."""
+    origin = _origin(require(image, Image))
+    found = [
+        layer
+        for layer in image_layers_like(viewer, image)
+        if layer is image or (origin and _origin(layer) == origin)
+    ]
+    names = [layer.metadata.get("channel") for layer in found]
+    if len(set(names)) < len(names) and (image.rgb or "channel" in image.metadata):
+        return [image]  # The file is open twice, or holds several series.
+    return found
+
+
+def image_layers_like(viewer: ViewerModel, image: Image) -> list[Image]:
+    """The Image layers on the grid of `image`. Channels known by number are in that order."""
+    alike = [
+        layer
+        for layer in viewer.layers
+        if isinstance(layer, Image) and layer.data.shape == image.data.shape
+        if same_grid(layer, image)
+    ]
+    numbers = {layer: str(layer.metadata.get("channel", "")) for layer in alike}
+    return sorted(alike, key=lambda layer: int(numbers[layer]) if numbers[layer].isdecimal() else 0)
+
+
+def show_classes(
+    viewer: ViewerModel,
+    source: Image,
+    role: str,
+    data: LazyArray,
+    table: pd.DataFrame,
+    classes: Sequence[str],
+    **style: Any,
+) -> Labels:
+    """A Labels layer in which each region has the colour of its `prediction`, with the table."""
+    layer = show_output(viewer, source, role, Labels, data, **style)
+    layer.editable = False  # It may share its pixels with the user's own labels.
+    colour_by_class(layer, table, classes)
+    return layer
+
+
+def colour_by_class(layer: Labels, table: pd.DataFrame, classes: Sequence[str]) -> None:
+    """Regions without a class are grey, and unfamiliar ones are faint."""
+    tints = {name: transform_color(colour(index))[0] for index, name in enumerate(classes)}
+    faint = {name: tint * (1, 1, 1, _UNFAMILIAR_OPACITY) for name, tint in tints.items()}
+    colours = {
+        label: (faint if unfamiliar else tints)[name]
+        for label, name, unfamiliar in table[["label", "prediction", "unfamiliar"]].to_numpy(object)
+        if name
+    }
+    layer.colormap = DirectLabelColormap(color_dict={None: _UNDECIDED, 0: (0, 0, 0, 0)} | colours)
+    set_region_table(layer, table)
+
+
+def _planes(field: FieldOfView) -> list[FieldOfView]:
+    spacing = field.spacing and field.spacing[1:]
+    return [
+        replace(field, data=field.data[:, z], spacing=spacing, source=field.source | {"z": z})
+        for z in range(field.data.shape[1])
+    ]
+
+
+def _origin(layer: Image) -> object:
+    return layer.metadata.get("path") or layer.source.path

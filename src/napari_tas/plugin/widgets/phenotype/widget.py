@@ -1,0 +1,99 @@
+"""The *Classify phenotypes* widget: what its four pages share."""
+
+import napari
+from napari.layers import Image, Labels
+from qtpy.QtWidgets import QSizePolicy, QTabWidget
+
+from napari_tas.core.errors import InputError
+from napari_tas.phenotype.model import PhenotypeModel
+from napari_tas.phenotype.settings import SetSettings
+from napari_tas.plugin.phenotype.frames import Frames
+from napari_tas.plugin.widgets.base import JobWidget
+from napari_tas.plugin.widgets.controls import LayerChoice, StackAxes, folded, labelled
+from napari_tas.plugin.widgets.form import SettingsForm
+from napari_tas.plugin.widgets.phenotype.apply import ApplyPage
+from napari_tas.plugin.widgets.phenotype.channels import ChannelChoice
+from napari_tas.plugin.widgets.phenotype.explore import ExplorePage
+from napari_tas.plugin.widgets.phenotype.label import LabelPage
+from napari_tas.plugin.widgets.phenotype.train import TrainPage
+
+MODEL_FILES = "Models (*.tasmodel)"
+
+
+class ClassifyWidget(JobWidget):
+    def __init__(self, viewer: napari.Viewer) -> None:
+        super().__init__(viewer)
+        viewer = self.viewer
+        self.model: PhenotypeModel | None = None
+        self.image = LayerChoice(viewer, Image, "The open image to classify or to label.")
+        self.channels = ChannelChoice(viewer, self.image)
+        self.regions = LayerChoice(
+            viewer,
+            Labels,
+            "Cells from any tool, or painted. Without them, a model of fields classifies the "
+            "whole field, and otherwise cells are found automatically.",
+            blank="Automatic",
+            prefer=self._may_be_cells,
+        )
+        self.stack_axes = StackAxes(self.image)
+        self.form = SettingsForm(SetSettings)
+
+        self.training = TrainPage(self)
+        self.labelling = LabelPage(self)
+        self.applying = ApplyPage(self)
+        self.exploring = ExplorePage(self)
+        self.tabs = QTabWidget()
+        self._layers = labelled({"Image": self.image, "Regions": self.regions})
+        self._measuring = folded("What is measured", self.form)
+        for title, page in {
+            "Train": self.training,
+            "Label cells": self.labelling,
+            "Classify": self.applying,
+            "Explore": self.exploring,
+        }.items():
+            self.tabs.setTabToolTip(self.tabs.addTab(page, title), page.__doc__)
+        self.tabs.currentChanged.connect(self._turn_page)
+
+        for part in (self._layers, self.channels, self.stack_axes, self._measuring):
+            self.body.addWidget(part)
+        self.body.addWidget(self.tabs, stretch=1)
+        self._turn_page()
+
+    def frames(self, *, with_regions: bool = True) -> Frames:
+        regions = self.regions.layer if with_regions else None
+        return Frames.of(self.channels.layers, regions, self.stack_axes.value)
+
+    def use_model(self, model: PhenotypeModel) -> None:
+        self.model = model
+        self.training.show_model(model)
+        self.applying.show_model(model)
+
+    def require_model(self) -> PhenotypeModel:
+        if self.model is None:
+            raise InputError("There is no model yet. Train one, label some cells, or load one.")
+        return self.model
+
+    def load_model(self) -> None:
+        if path := self.ask_open("Load a model", MODEL_FILES):
+            self.use_model(PhenotypeModel.load(path))
+            self.say(f"Loaded {path.name}. Classify the open image, or a folder.")
+
+    def save_model(self) -> None:
+        model = self.require_model()
+        if path := self.ask_save("Save the model", "phenotypes.tasmodel", MODEL_FILES):
+            model.save(path)
+            self.say(f"Saved {path.name}. The Batch widget and 'napari-tas predict' take it too.")
+
+    def _may_be_cells(self, layer: Labels) -> bool:
+        """Not our own results, which cannot be edited, nor the labels of another image."""
+        image = self.image.layer
+        size = image.data.shape[: image.ndim][-2:] if image is not None else None
+        return layer.editable and layer.visible and layer.data.shape[-2:] == size
+
+    def _turn_page(self) -> None:
+        """Only the page in view takes room, and only the choices that it uses are shown."""
+        current = self.tabs.currentWidget()
+        for page in map(self.tabs.widget, range(self.tabs.count())):
+            policy = QSizePolicy.Policy.Preferred if page is current else QSizePolicy.Policy.Ignored
+            page.setSizePolicy(policy, policy)
+        self._measuring.setVisible(current is not self.applying)
