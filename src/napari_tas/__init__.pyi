@@ -7,6 +7,9 @@ from .features.adjacency import tas as tas
 from .features.measure import measure as measure
 from .fish.counting import count_dots as count_dots
 from .fish.dots import detect_dots as detect_dots
+from .fish.review.session import Review as Review
+from .fish.scoring.cutoff import derive_cutoff as derive_cutoff
+from .fish.scoring.score import score as score
 from .io.reading import read_image as read_image
 from .models import load_model as load_model
 from .phenotype.training import evaluate as evaluate

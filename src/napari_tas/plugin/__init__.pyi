@@ -1,5 +1,9 @@
 from .adjacency import threshold_adjacency as threshold_adjacency
 from .batch import open_well as open_well
+from .fish import count_fish_dots as count_fish_dots
+from .fish import count_in_layers as count_in_layers
+from .fish import fish_review as fish_review
+from .fish import open_fish_review as open_fish_review
 from .measure import measure_regions as measure_regions
 from .outputs import export_table as export_table
 from .outputs import region_table as region_table

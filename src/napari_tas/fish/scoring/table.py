@@ -69,13 +69,15 @@ def role_columns(
 
 
 def nucleus_rows(table: pd.DataFrame, columns: Sequence[str]) -> pd.DataFrame:
-    """Without the rows that are no nuclei: a form's unused rows, and its totals and means."""
+    """Without the rows that are no nuclei: a typed form's unused rows, and its totals and means."""
+    if "path" in table or table.empty:
+        return table
     used = table[list(columns)].apply(text).ne("").any(axis=1) | (exclusions(table) != "")
-    for name in table.select_dtypes(exclude=["number", "bool"]).columns.difference(["path"]):
+    for name in table.select_dtypes(exclude=["number", "bool"]).columns:
         if name in (table.columns[0], "label", "nucleus", "cell"):
             used &= ~text(table[name]).str.fullmatch(_SUMMARY, case=False)
     rows = table[used.to_numpy(bool)]
-    if "path" not in rows and len(rows) >= 10:
+    if len(rows) >= 10:
         numbers = rows[list(columns)].apply(pd.to_numeric, errors="coerce")
         last = numbers.iloc[-1]
         total = (numbers.iloc[:-1].sum() == last).all() and last.sum() >= len(rows)

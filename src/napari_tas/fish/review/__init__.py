@@ -1,0 +1,1 @@
+"""Correcting automatic counts by hand, keeping both."""

@@ -1,0 +1,61 @@
+"""Nuclei as runs of pixels: small enough to keep, compare and store for any label image."""
+
+import numpy as np
+import pandas as pd
+
+from napari_tas.core.arrays import Array, LazyArray
+from napari_tas.features.regions import find_regions
+
+RUN_COLUMNS = ["label", "z", "y", "x", "length"]
+
+
+def runs_of(labels: LazyArray) -> Array:
+    """One row of `RUN_COLUMNS` for each horizontal run of labelled pixels."""
+    regions = find_regions(labels)
+    ids = regions.ids.repeat(regions.spans[:, 1] - regions.spans[:, 0])
+    return np.column_stack([ids.astype(np.int64), regions.runs])
+
+
+def paint_runs(labels: Array, runs: Array) -> None:
+    volume = labels if labels.ndim == 3 else labels[None]
+    for label, z, y, x, length in runs.tolist():
+        volume[z, y, x : x + length] = label
+
+
+def runs_with(runs: Array, ids: pd.Index | Array, invert: bool = False) -> Array:
+    return runs[np.isin(runs[:, 0], np.asarray(ids), invert=invert)]
+
+
+def geometry(runs: Array, shape: tuple[int, ...]) -> pd.DataFrame:
+    """By label: the centre ``z``, ``y``, ``x``, the ``pixels``, and whether it is ``cut`` off."""
+    label, z, y, x, length = runs.T
+    rows, ids = pd.factorize(label)
+    pixels = np.bincount(rows, length)
+    middles = {"z": z, "y": y, "x": x + (length - 1) / 2}
+    centre = {axis: np.bincount(rows, at * length) / pixels for axis, at in middles.items()}
+    edge = (y == 0) | (y == shape[-2] - 1) | (x == 0) | (x + length == shape[-1])
+    return pd.DataFrame({**centre, "pixels": pixels, "cut": np.bincount(rows, edge) > 0}, ids)
+
+
+def changed(before: pd.DataFrame, after: pd.DataFrame) -> pd.Index:
+    """The labels that are new, gone or reshaped between two `geometry` tables."""
+    one, other = before.align(after, axis=0)
+    return one.index[(one.to_numpy(float) != other.to_numpy(float)).any(axis=1)]
+
+
+def transplant(labels: Array, runs: Array, erased: Array, painted: Array) -> None:
+    """Put `painted` nuclei into `labels`, whose own are `runs`.
+
+    Those that lie mostly where the user erased or painted make way. Ids are kept where free.
+    """
+    by_hand = np.zeros(labels.shape, bool)
+    paint_runs(by_hand, np.concatenate([erased, painted]))
+    covered = pd.Series(labels[by_hand]).value_counts()
+    pixels = geometry(runs, labels.shape)["pixels"]
+    replaced = pixels.index[covered.reindex(pixels.index, fill_value=0) > pixels / 2]
+    paint_runs(labels, runs_with(runs, replaced) * [0, 1, 1, 1, 1])
+    painted = painted.copy()
+    taken = np.isin(painted[:, 0], pixels.index.difference(replaced))
+    highest = max(runs[:, 0].max(initial=0), painted[:, 0].max(initial=0))
+    painted[taken, 0] = highest + 1 + pd.factorize(painted[taken, 0])[0]
+    paint_runs(labels, painted)

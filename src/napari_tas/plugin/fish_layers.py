@@ -1,0 +1,227 @@
+"""The layers of one counted field. Editing them corrects the count."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from napari.components import ViewerModel
+from napari.layers import Labels, Layer, Points
+
+from napari_tas.core.arrays import Array
+from napari_tas.fish.report.painter import probe_styles
+from napari_tas.fish.review.field import FieldReview
+from napari_tas.fish.tally import patterns, positions
+from napari_tas.plugin.outputs import set_region_table, show_output
+from napari_tas.plugin.sources import full_resolution, to_world
+
+# Above this size, a volume is not searched for changes each time that its slider moves.
+_QUICK_PIXELS = 2**24
+
+
+class FishLayers:
+    """`nuclei`, `dots` by probe, the `rejected` candidates and the `counts` drawn on the nuclei.
+
+    `field` holds the tables. `on_change` is called after each edit.
+    """
+
+    def __init__(
+        self,
+        viewer: ViewerModel,
+        field: FieldReview,
+        nuclei: Labels,
+        dots: Mapping[str, Points],
+        rejected: Points | None,
+        on_change: Callable[[], object],
+    ) -> None:
+        self.field, self.nuclei, self.dots, self.rejected = field, nuclei, dict(dots), rejected
+        self._on_change = on_change
+        self._writing = self._painted = self._stroke_due = False
+        self.counts = show_output(
+            viewer,
+            nuclei,
+            "counts",
+            Points,
+            np.empty((0, 2)),
+            **_COUNT_STYLE,
+            features={"text": []},
+        )
+        self._links: list[tuple[Any, Callable[..., None]]] = [
+            (nuclei.events.paint, self._on_paint),
+            (nuclei.events.labels_update, self._on_stroke),
+            (nuclei.events.set_data, self._on_redraw),
+            (nuclei.events.data, self._follow_labels),
+            *((layer.events.data, self._on_points) for layer in self.dots.values()),
+        ]
+        for emitter, callback in self._links:
+            emitter.connect(callback)
+        self.refresh()
+
+    @property
+    def layers(self) -> list[Layer]:
+        rejected = [] if self.rejected is None else [self.rejected]
+        return [self.nuclei, *self.dots.values(), *rejected, self.counts]
+
+    @property
+    def borrowed(self) -> bool:
+        """Whether the nuclei and dots are the user's own layers."""
+        return self.rejected is None
+
+    def release(self) -> None:
+        """Stop following the layers."""
+        for emitter, callback in self._links:
+            emitter.disconnect(callback)
+
+    def decide(
+        self, label: int, *, excluded: bool | None = None, counts: Mapping[str, int] | None = None
+    ) -> None:
+        """`FieldReview.decide`, shown at once."""
+        self.field.decide(label, excluded=excluded, counts=counts)
+        self.refresh(probes=())
+
+    def undecide(self, label: int) -> None:
+        self.field.undecide(label)
+        self.refresh(probes=())
+
+    def refresh(self, probes: tuple[str, ...] | None = None) -> None:
+        """Write the field's tables to the layers: the nuclei's, and those of all or some probes."""
+        nuclei = self.field.result.nuclei
+        self._writing = True
+        try:
+            for probe in self.field.probes if probes is None else probes:
+                self._write_dots(self.dots[probe], self.field.points(probe))
+            nuclei = nuclei.assign(pattern=patterns(nuclei, self.field.probes))
+            set_region_table(self.nuclei, nuclei)
+            self._write_counts(nuclei)
+        finally:
+            self._writing = False
+        self._on_change()
+
+    def _write_dots(self, layer: Points, dots: pd.DataFrame) -> None:
+        dots = dots.reset_index(drop=True)
+        if self.borrowed:
+            layer.features = layer.features.assign(nucleus=dots["label"].to_numpy())
+            return
+        if len(layer.data) != len(dots):  # A painted nucleus has taken in dots.
+            layer.selected_data = set()
+            layer.data = positions(dots)
+        layer.features = dots
+
+    def _write_counts(self, nuclei: pd.DataFrame) -> None:
+        shapes = self.field.shapes.reindex(nuclei["label"])
+        # Just inside the upper edge, where the text hides no dot. In a volume, at the centre.
+        lift = np.sqrt(shapes["pixels"] / np.pi) if self.field.labels.ndim == 2 else 0
+        places = np.column_stack([shapes["y"] - lift, shapes["x"]])
+        if not np.array_equal(places, self.counts.data):
+            self.counts.data = places
+        self.counts.features = {"text": captions(nuclei)}
+        self.counts.editable = False
+
+    def _on_points(self, event: Any) -> None:
+        if self._writing or event.action.endswith("ing"):  # Announced, but not yet done.
+            return
+        probes = tuple(name for name, layer in self.dots.items() if layer is event.source)
+        for probe in probes:
+            layer = self.dots[probe]
+            points = points_on(layer, self.nuclei) if self.borrowed else layer.data
+            self.field.set_points(probe, points)
+        self.refresh(probes)
+
+    def _on_paint(self) -> None:
+        # A brush reports its stroke once it is done, but a script's is reported before.
+        self._follow_labels()
+        self._painted = self._stroke_due = True
+
+    def _on_stroke(self) -> None:
+        if self._stroke_due:
+            self._stroke_due = False
+            self._follow_labels()
+
+    def _on_redraw(self) -> None:
+        # Undo and redo have no event of their own.
+        labels = self.field.labels
+        if isinstance(labels, np.ndarray) and (self._painted or labels.size <= _QUICK_PIXELS):
+            self._follow_labels()
+
+    def _follow_labels(self) -> None:
+        if not self._writing and self.field.set_labels(full_resolution(self.nuclei)):
+            self.refresh()
+
+
+_COUNT_STYLE = {
+    "size": 0.1,
+    "opacity": 1,
+    "face_color": "transparent",
+    "border_color": "transparent",
+    "text": {"string": "{text}", "color": "white", "size": 9},
+}
+
+
+def captions(nuclei: pd.DataFrame) -> list[str]:
+    """Short counts, such as ``2R2G`` or ``4|2``; an excluded nucleus's are in brackets."""
+    short = nuclei["pattern"].str.replace(r"(^|, )(\d+) .*?(?=, \d+ |$)", r"|\2", regex=True)
+    short = short.str.lstrip("|")
+    return short.mask(nuclei["excluded"] != "", "(" + short + ")").tolist()
+
+
+def output_layers(
+    viewer: ViewerModel, source: Layer, field: FieldReview
+) -> tuple[Labels, dict[str, Points], Points]:
+    """Add or update the nuclei, each probe's dots and the rejected candidates on `source`."""
+    moment = "".join(f"{axis} {at} " for axis, at in field.source.items() if axis != "path")
+    nuclei = show_output(viewer, source, f"{moment}nuclei", Labels, field.labels, opacity=0.8)
+    nuclei.contour = nuclei.contour or 1
+    nuclei.selected_label = int(np.max(field.shapes.index.to_numpy(), initial=0)) + 1
+    styles = probe_styles(field.probes)
+    width = field.dots.loc[field.dots["accepted"]].get("size_px", pd.Series()).median()
+    ring = {
+        "size": 3 * width if width > 3 else 9,
+        "face_color": "transparent",
+        "border_width": 0.1,
+    }
+    dots = {
+        probe: show_output(
+            viewer,
+            source,
+            f"{moment}dots {probe}",
+            Points,
+            positions(field.points(probe)),
+            symbol=style.symbol,
+            border_color=style.colour,
+            **ring,
+        )
+        for probe, style in styles.items()
+    }
+    for probe, layer in dots.items():
+        layer.current_symbol, layer.current_size = styles[probe].symbol, ring["size"]
+        layer.current_face_color, layer.current_border_color = "transparent", styles[probe].colour
+    table = field.dots[~field.dots["accepted"] & (field.dots["label"] != 0)].reset_index(drop=True)
+    rejected = show_output(
+        viewer, source, f"{moment}rejected dots", Points, positions(table), symbol="x", size=6
+    )
+    rejected.text.string = {"constant": ""}
+    rejected.features = table
+    rejected.visible = "probability" in table
+    if len(table):
+        rejected.symbol, rejected.border_width = "x", 0
+        rejected.face_color = [styles[probe].colour for probe in table["probe"]]
+    if rejected.visible:
+        lift = [0] * (rejected.ndim - 2) + [-6, 0]
+        rejected.text = {
+            "string": "{probability:.2f}",
+            "color": "#bbbbbb",
+            "size": 7,
+            "translation": lift,
+        }
+    rejected.editable = False
+    return nuclei, dots, rejected
+
+
+def points_on(points: Points, labels: Labels) -> Array:
+    """The points in the pixels of `labels`. Axes that the labels lack stay as they are."""
+    matrix = to_world(points)
+    world = np.asarray(points.data, float) @ matrix[:-1, :-1].T + matrix[:-1, -1]
+    inverse = np.linalg.inv(to_world(labels))
+    pixels = np.array(points.data, float)
+    pixels[:, -labels.ndim :] = world[:, -labels.ndim :] @ inverse[:-1, :-1].T + inverse[:-1, -1]
+    return pixels

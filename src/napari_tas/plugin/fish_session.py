@@ -1,0 +1,135 @@
+"""The review that belongs to a viewer, and which layers show each of its fields."""
+
+import weakref
+from collections.abc import Callable, Mapping, Sequence
+
+from napari.components import ViewerModel
+from napari.layers import Image, Labels, Layer, Points
+
+from napari_tas.core.errors import InputError
+from napari_tas.fish.review.field import FieldReview
+from napari_tas.fish.review.session import Review
+from napari_tas.plugin.fish_images import field_layers, moment_axes
+from napari_tas.plugin.fish_layers import FishLayers, output_layers, points_on
+from napari_tas.plugin.outputs import require_open
+
+_sessions: "weakref.WeakKeyDictionary[ViewerModel, Session]" = weakref.WeakKeyDictionary()
+
+
+class Session:
+    """Corrections live in `review`, so deleting a layer or closing the widget loses none."""
+
+    def __init__(self, viewer: ViewerModel) -> None:
+        self._viewer = weakref.ref(viewer)
+        self.review = Review()
+        self.sources: dict[FieldReview, Sequence[Layer]] = {}
+        self.shown: dict[FieldReview, FishLayers] = {}
+        self._listener: weakref.WeakMethod[Callable[[], object]] | None = None
+
+    @classmethod
+    def of(cls, viewer: ViewerModel) -> "Session":
+        return _sessions.setdefault(viewer, cls(viewer))
+
+    @property
+    def viewer(self) -> ViewerModel:
+        return self._viewer()
+
+    def add(
+        self,
+        field: FieldReview,
+        sources: Sequence[Layer],
+        confirm: Callable[[str], bool] | None = None,
+    ) -> None:
+        """Take a new count of the `sources` layers. It replaces, and inherits from, an earlier one."""
+        require_open(self.viewer, sources[0])
+        earlier = self.review.earlier_count(field) or self._counted_on(field, sources[0])
+        if earlier and (lost := field.adopt(earlier)):
+            fault = f"{lost} of your corrections do not fit the new count of {sources[0].name}."
+            if not (confirm and confirm(f"{fault} Lose them?")):
+                raise InputError(f"{fault} The earlier count is kept.")
+        self.review.add(field, earlier)
+        self.sources[field] = sources
+        if earlier:
+            del self.sources[earlier]
+            if old := self.shown.pop(earlier, None):
+                old.release()
+                if isinstance(sources[0], Image):
+                    self._discard(old, keeping=self.show(field).layers)
+        self.changed()
+
+    def show(self, field: FieldReview) -> FishLayers:
+        """The field's layers, which are made if they are not open."""
+        shown, source = self.shown.get(field), self.sources[field][0]
+        if shown and all(layer in self.viewer.layers for layer in shown.layers):
+            return shown
+        if shown and shown.borrowed:
+            return self.follow(field, shown.nuclei, shown.dots)
+        if shown:
+            shown.release()
+        if source not in self.viewer.layers:
+            self.viewer.layers.append(source)
+        layers = output_layers(self.viewer, source, field)
+        self.shown[field] = FishLayers(self.viewer, field, *layers, self.changed)
+        return self.shown[field]
+
+    def follow(self, field: FieldReview, nuclei: Labels, dots: Mapping[str, Points]) -> FishLayers:
+        """Let the user's own layers be those of `field`."""
+        for layer in (nuclei, *dots.values()):
+            if layer not in self.viewer.layers:
+                self.viewer.layers.append(layer)
+        if shown := self.shown.get(field):
+            shown.release()
+        for probe, layer in dots.items():
+            field.set_points(probe, points_on(layer, nuclei))
+        self.shown[field] = FishLayers(self.viewer, field, nuclei, dots, None, self.changed)
+        return self.shown[field]
+
+    def remove(self, field: FieldReview) -> None:
+        self.review.fields.remove(field)
+        del self.sources[field]
+        if shown := self.shown.pop(field, None):
+            shown.release()
+            self._discard(shown)
+        self.changed()
+
+    def show_alone(self, field: FieldReview) -> None:
+        """Fields lie on top of each other: hide the others, and their images."""
+        shown, own = self.show(field), self.sources[field]
+        for other, layers in self.shown.items():
+            if other is not field:
+                for layer in layers.layers:
+                    layer.visible = False
+        for layer in shown.layers:
+            layer.visible = layer is not shown.rejected or "probability" in field.dots
+        groups = field_layers(self.viewer)
+        if len(groups) > 1 and isinstance(own[0], Image):
+            for group in groups:
+                for layer in group:
+                    layer.visible = any(mate in own for mate in group)
+        for axis, at in moment_axes(own[0], field).items():
+            self.viewer.dims.set_point(
+                axis - own[0].ndim, own[0].data_to_world([at] * own[0].ndim)[axis]
+            )
+
+    def listen(self, method: Callable[[], object]) -> None:
+        """Call a widget's `method` after each change, for as long as the widget lives."""
+        self._listener = weakref.WeakMethod(method)
+
+    def changed(self) -> None:
+        if listener := self._listener and self._listener():
+            listener()
+
+    def _counted_on(self, new: FieldReview, source: Layer) -> FieldReview | None:
+        """The field at the same time and position whose image or nuclei are this layer."""
+        for field, layers in self.sources.items():
+            nuclei = [self.shown[field].nuclei] if field in self.shown else []
+            same_moment = field.source | {"path": ""} == new.source | {"path": ""}
+            if same_moment and source in [layers[0], *nuclei]:
+                return field
+        return None
+
+    def _discard(self, shown: FishLayers, keeping: Sequence[Layer] = ()) -> None:
+        ours = [shown.counts] if shown.borrowed else shown.layers
+        for layer in ours:
+            if layer in self.viewer.layers and layer not in keeping:
+                self.viewer.layers.remove(layer)

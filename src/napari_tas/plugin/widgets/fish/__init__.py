@@ -1,0 +1,1 @@
+"""The *Count FISH dots* widget and its panels."""
