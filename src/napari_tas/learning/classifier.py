@@ -24,7 +24,7 @@ from napari_tas.learning.settings import ClassifierName, ClassifierSettings
 _METHODS = {"auto": ridge, "svm": svm, "logistic": logistic}
 # Tuning costs the cube of the rows, and gains little from more than this.
 _TUNING_ROWS, _QUICK_TUNING_ROWS = 1500, 300
-_STORED = ("examples", "reach", "sharpness")
+_STORED = ("examples", "reach", "gaps", "sharpness")
 
 
 class TunedClassifier(ClassifierMixin, BaseEstimator):
@@ -67,7 +67,7 @@ class TunedClassifier(ClassifierMixin, BaseEstimator):
         sample = sample_rows(classes, _QUICK_TUNING_ROWS if self.quick else _TUNING_ROWS, rng)
         folds = tuning_folds(classes[sample], group_codes(groups, len(rows))[sample], rng)
         self.examples_ = rows[sample].astype(np.float32)
-        self.reach_ = _reach(self.examples_, folds)
+        self.reach_, self.gaps_ = _reach(self.examples_, folds), _gaps(table).max()
         self.parameters_, self.sharpness_ = method.UNTUNED, 1.0
         if folds:
             truth, least = classes[sample][np.concatenate(folds)], (np.inf, np.inf)
@@ -98,10 +98,11 @@ class TunedClassifier(ClassifierMixin, BaseEstimator):
         return self.classes_[best]
 
     def is_unfamiliar(self, X: ArrayLike) -> Array:
-        """Whether each row is much further from all training rows than those are from others."""
+        """Whether each row is much further from all training rows than those are from each
+        other, or lacks clearly more of its features than any of them did."""
         table = self._table(X)
         distances = _nearest(self.scaling_.apply(table).astype(np.float32), self.examples_)
-        return (distances > self.reach_) | ~np.isfinite(table).any(axis=1)
+        return (distances > self.reach_) | (_gaps(table) > min(self.gaps_ + 0.15, 0.999))
 
     def to_arrays(self) -> dict[str, Array]:
         """All that prediction needs, but for `classes_`, as numeric arrays."""
@@ -160,6 +161,10 @@ def _calibrate(scores: Array, truth: Array) -> tuple[float, float]:
     return float(np.exp(best.x)), float(best.fun)
 
 
+def _gaps(table: Array) -> Array:
+    return 1 - np.isfinite(table).mean(axis=1)
+
+
 def _nearest(rows: Array, examples: Array) -> Array:
     blocks = np.array_split(rows, len(rows) // BLOCK + 1)
     return np.sqrt(np.concatenate([squared_distances(b, examples).min(axis=1) for b in blocks]))
@@ -178,7 +183,7 @@ def _check_stored(arrays: Mapping[str, Array], classes: int) -> None:
     try:
         features, anchors = len(arrays["mean"]), len(arrays["anchors"])
         outputs = classes * (classes - 1) // 2 if arrays["pairwise"] else classes
-        shapes = dict.fromkeys(("reach", "sharpness", "pairwise"), ()) | {
+        shapes = dict.fromkeys(("reach", "gaps", "sharpness", "pairwise"), ()) | {
             "mean": (features,),
             "scale": (features,),
             "stretch": (features,),

@@ -8,6 +8,7 @@ from napari_tas.core.arrays import Array
 from napari_tas.core.errors import InputError
 
 FOLDS = 5
+_ATTEMPTS = 200
 
 
 def group_codes(groups: ArrayLike | None, rows: int) -> Array:
@@ -41,13 +42,35 @@ def deal(classes: Array, groups: Array, folds: int, rng: np.random.Generator) ->
     return ((order.argsort() + rng.integers(folds)) % folds)[groups]
 
 
+def deal_apart(classes: Array, groups: Array, folds: int, rng: np.random.Generator) -> Array:
+    """`deal`, repeated while mixed groups put all of a class in one fold by bad luck."""
+    divisible = groups_per_class(classes, groups) > 1
+    for _ in range(_ATTEMPTS):
+        fold = deal(classes, groups, folds, rng)
+        if (groups_per_class(classes, fold) > 1)[divisible].all():
+            break
+    return fold
+
+
+def two_fifths(classes: Array, groups: Array, rng: np.random.Generator) -> Array:
+    """A mask of two of five folds, which leave some of every class in the other three."""
+    for _ in range(_ATTEMPTS):
+        chosen = deal(classes, groups, FOLDS, rng) < 2
+        if np.isin(classes[chosen], classes[~chosen]).all():
+            return chosen
+    raise InputError("Too many classes lie in only two groups for random splits. Add examples.")
+
+
 def tuning_folds(classes: Array, groups: Array, rng: np.random.Generator) -> list[Array]:
     """The held-out rows of each inner fold. Every class stays in every training part."""
     # A class that lies in one group could never be checked, so its rows are dealt singly.
     confined = (groups_per_class(classes, groups) < 2)[classes]
     groups = np.where(confined, groups.max() + 1 + np.arange(len(groups)), groups)
-    fold = deal(classes, groups, FOLDS, rng)
-    fold[(groups_per_class(classes, fold) < 2)[classes]] = -1
+    fold = deal_apart(classes, groups, FOLDS, rng)
+    checkable = groups_per_class(classes, fold) > 1
+    if checkable.sum() < 2:
+        return []
+    fold[~checkable[classes]] = -1
     return [np.flatnonzero(fold == index) for index in np.unique(fold[fold >= 0])]
 
 

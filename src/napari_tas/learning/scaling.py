@@ -8,6 +8,8 @@ from napari_tas.core.arrays import Array
 
 # In standard deviations: one wild feature must not outvote all the others.
 _CLIP = 6.0
+# The scale of a feature that training never saw, which takes away its say.
+_IGNORED = 1e300
 
 
 class Scaling(NamedTuple):
@@ -25,7 +27,8 @@ class Scaling(NamedTuple):
         values[missing] = 0
         scale = np.sqrt(np.einsum("ij,ij->j", values, values) / counts)
         # A constant feature's spread is rounding error, which must not be blown up.
-        return cls(mean, np.where(scale > 1e-10 * np.abs(mean), scale, np.maximum(np.abs(mean), 1)))
+        scale = np.where(scale > 1e-10 * np.abs(mean), scale, np.maximum(np.abs(mean), 1))
+        return cls(mean, np.where(missing.all(axis=0), _IGNORED, scale))
 
     def apply(self, table: Array) -> Array:
         """Standard scores, in which NaN and infinite values count as the mean."""

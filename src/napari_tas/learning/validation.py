@@ -15,7 +15,14 @@ from napari_tas.core.arrays import Array
 from napari_tas.core.errors import InputError
 from napari_tas.core.jobs import Job, Progress, blocking, ordered_map
 from napari_tas.learning.classifier import TunedClassifier, class_codes
-from napari_tas.learning.folds import FOLDS, deal, group_codes, groups_per_class
+from napari_tas.learning.folds import (
+    FOLDS,
+    deal,
+    deal_apart,
+    group_codes,
+    groups_per_class,
+    two_fifths,
+)
 
 _SPLITS_PER_TUNING = 50
 
@@ -69,7 +76,7 @@ def cross_validate_job(
     names, classes = class_codes(y)
     codes = group_codes(groups, len(classes))
     folds = _checked_folds(names, classes, codes, folds)
-    fold = deal(classes, codes, folds, np.random.default_rng(seed))
+    fold = deal_apart(classes, codes, folds, np.random.default_rng(seed))
     held_out = [fold == index for index in range(folds)]
     predicted, confidences = np.empty_like(classes), np.empty(len(classes))
     work = partial(_hold_out, estimator, table, np.asarray(y), codes)
@@ -174,7 +181,7 @@ def _split_batch(
 ) -> list[Array]:
     seed, splits = batch
     rng = np.random.default_rng(seed)
-    testable = deal(classes, groups, FOLDS, rng) < 2
+    testable = two_fifths(classes, groups, rng)
     tuned = _fit(estimator, table, classes, groups, ~testable)
     confusions = []
     for _ in range(splits):
