@@ -129,7 +129,7 @@ class _Count(NamedTuple):
 def _pattern_hint(folder: Path) -> str:
     """The options that would join the first two images of `folder`, or else an example."""
     stems = sorted(file.stem for file in folder.glob("[!.]*") if is_image_name(file))[:2]
-    shared = os.path.commonprefix(stems)
+    shared = os.path.commonprefix(stems)  # noqa: RUF071 - of names, not paths
     if len(stems) < 2 or len(shared) < 3 or shared in stems:
         stems, shared = ["cell1-hoe", "cell1-red"], "cell1-"
     one, other = (stem.removeprefix(shared) for stem in stems)

@@ -34,6 +34,7 @@ class StoredLayer(NamedTuple):
 class _Entry(BaseModel):
     kind: Kind
     look: dict[str, Any]
+    has_table: bool
 
 
 class _Contents(Document):
@@ -43,12 +44,17 @@ class _Contents(Document):
 
 
 def write_layers(path: PathLike, layers: Sequence[StoredLayer]) -> None:
-    contents = _Contents(layers=[_Entry(kind=each.kind, look=each.look) for each in layers])
+    contents = _Contents(
+        layers=[
+            _Entry(kind=kind, look=look, has_table=table is not None)
+            for kind, _, look, table in layers
+        ]
+    )
     with atomic_path(path) as draft, ZipStore(draft, mode="w") as store:
         root = zarr.create_group(store, zarr_format=3, attributes={"contents": contents.to_json()})
         for index, layer in enumerate(layers):
             _store(root, f"data{index}", layer.data)
-            if layer.table is not None and layer.table.shape[1]:
+            if layer.table is not None:
                 _store(root, f"table{index}", np.frombuffer(layer.table.to_parquet(), np.uint8))
 
 
@@ -58,7 +64,9 @@ def read_layers(path: PathLike) -> list[StoredLayer]:
         store = ZipStore(path, mode="r")
         root = zarr.open_group(store, mode="r", zarr_format=3)
         contents = _Contents.from_json(str(root.attrs["contents"]), "It")
-        arrays = dict(root.arrays())
+        names = [f"data{index}" for index in range(len(contents.layers))]
+        names += [f"table{index}" for index, each in enumerate(contents.layers) if each.has_table]
+        arrays = {name: root[name] for name in names}
         for array in arrays.values():
             common.check_block(array.chunks, array.dtype.itemsize)
             # Every chunk is written, so a missing one is damage and not background.

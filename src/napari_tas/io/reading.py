@@ -87,7 +87,7 @@ def read_fields(
     for image in found:
         if isinstance(image, Image) and not image.starts_in:
             for field in image.fields(path=item.path):
-                yield _placed(field, image, first) if len(found) > 1 else field
+                yield _placed(field, image, first) if len(found) > 1 or image.well else field
         first += image.sizes.get("P", 1) if isinstance(image, Image) else 1
     _raise_faults(found)
 

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
+import tifffile
 from napari.utils.notifications import show_warning
 
 from napari_tas.core.errors import InputError
@@ -85,7 +86,7 @@ def file_layers(
 
 
 def _is_ordinary(path: Path) -> bool:
-    """Whether a TIFF has no scale, channels or stack axes to show."""
+    """Whether a TIFF is not from microscopy software, and has no scale or axes to show."""
     try:
         image = next(read_series(path))
     except UnnamedAxesError:
@@ -93,7 +94,10 @@ def _is_ordinary(path: Path) -> bool:
     except InputError:
         return False  # So that opening it says what is wrong.
     is_picture = image.axes == "YX" or (image.axes == "YXC" and image.channel_names == RGB)
-    return is_picture and not (image.pixel_size or image.coarser)
+    with tifffile.TiffFile(path) as tiff:
+        return is_picture and not (
+            image.pixel_size or image.coarser or tiff.is_imagej or tiff.is_ome
+        )
 
 
 def _image_layers(image: Image, name: str, path: str, visible: bool) -> Iterator[LayerData]:

@@ -50,10 +50,9 @@ def _stored(data: Any, state: dict[str, Any], kind: Any) -> StoredLayer:
         look["colormap"] = list(colormap.color_dict.items())
     if kind == "points" and not len(data):
         look = {name: value for name, value in look.items() if name not in _MARKS}
+    table = state["features"] if "features" in state and state["features"].shape[1] else None
     plain = to_jsonable_python(look, fallback=_plain)
-    return StoredLayer(
-        kind, data[0] if state.get("multiscale") else data, plain, state.get("features")
-    )
+    return StoredLayer(kind, data[0] if state.get("multiscale") else data, plain, table)
 
 
 def _plain(value: Any) -> Any:

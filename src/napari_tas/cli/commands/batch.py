@@ -7,7 +7,7 @@ import typer
 
 from napari_tas.batch.settings import FeatureBatchSettings, FishBatchSettings, PredictBatchSettings
 from napari_tas.cli.console import exit_on_failures, run, say
-from napari_tas.cli.options import OverwriteFlag, with_settings
+from napari_tas.cli.options import OverwriteFlag, SchedulerOption, with_settings
 from napari_tas.io.settings import ReadSettings
 
 if TYPE_CHECKING:
@@ -20,10 +20,6 @@ Inputs = Annotated[
     typer.Argument(metavar="INPUT...", help="Files, folders, or a CSV with a 'path' column."),
 ]
 Table = Annotated[Path, typer.Option("--output", "-o", help="The table: .csv or .parquet.")]
-Scheduler = Annotated[
-    str | None,
-    typer.Option(metavar="ADDRESS", help="Work on this Dask scheduler, not on this machine."),
-]
 
 
 @app.command()
@@ -33,7 +29,7 @@ def features(
     settings: FeatureBatchSettings,
     output: Table = Path("features.csv"),
     overwrite: OverwriteFlag = False,
-    scheduler: Scheduler = None,
+    scheduler: SchedulerOption = None,
 ) -> None:
     """Measure TAS and other features of images; write a table."""
     from napari_tas.batch.phenotypes import measure_files_job
@@ -52,7 +48,7 @@ def predict(
     settings: PredictBatchSettings,
     output: Table = Path("predictions.csv"),
     overwrite: OverwriteFlag = False,
-    scheduler: Scheduler = None,
+    scheduler: SchedulerOption = None,
 ) -> None:
     """Classify images with a trained model; write a table."""
     from napari_tas.batch.phenotypes import predict_files_job
@@ -72,7 +68,7 @@ def fish(
         "fish-results"
     ),
     overwrite: OverwriteFlag = False,
-    scheduler: Scheduler = None,
+    scheduler: SchedulerOption = None,
 ) -> None:
     """Count FISH dots in each nucleus; write tables, pictures and reports."""
     from napari_tas.batch.fish import fish_files_job

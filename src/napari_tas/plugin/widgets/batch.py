@@ -8,7 +8,7 @@ from typing import Any
 
 import napari
 import pandas as pd
-from qtpy.QtCore import QTimer
+from qtpy.QtCore import QSize, QTimer
 from qtpy.QtWidgets import QComboBox, QLineEdit, QScrollArea, QTabWidget, QVBoxLayout, QWidget
 
 from napari_tas.batch.fish import fish_files_job
@@ -107,6 +107,9 @@ class BatchWidget(JobWidget):
         self.body.addWidget(self._model_row)
         self.body.addWidget(row(self.preview_button, self.run_button))
         self.body.addWidget(self.tabs, stretch=1)
+
+    def sizeHint(self) -> QSize:
+        return super().sizeHint() + QSize(40, 0)  # The tabs have margins of their own.
 
     @property
     def command(self) -> str:

@@ -1,0 +1,43 @@
+import psutil
+import pytest
+
+import napari_tas as nt
+from napari_tas.batch import cluster
+from napari_tas.batch.phenotypes import measure_files_job
+from napari_tas.core.jobs import finish
+from support.folders import write_images
+
+distributed = pytest.importorskip("distributed")
+
+
+def test_a_scheduler_gives_the_local_table_even_when_a_worker_is_killed(tmp_path, cli):
+    write_images(tmp_path / "in", [f"{index}.tif" for index in range(120)])
+    local = nt.measure_files(tmp_path / "in", tmp_path / "local.csv", features="tas").table
+    with distributed.LocalCluster(
+        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+    ) as workers:
+        address, victim = workers.scheduler_address, psutil.Process(workers.workers[0].pid)
+        job = measure_files_job(
+            tmp_path / "in", tmp_path / "a.csv", features="tas", scheduler=address
+        )
+        next(step for step in job if step.done >= 3)
+        victim.kill()
+        assert not finish(job).failures
+        cli(
+            "features",
+            tmp_path / "in",
+            "--features",
+            "tas",
+            "--scheduler",
+            address,
+            "-o",
+            tmp_path / "b.csv",
+        )
+    assert (
+        (tmp_path / "a.csv").read_bytes() == (tmp_path / "b.csv").read_bytes() == local.read_bytes()
+    )
+
+
+def test_a_wrong_address_gets_a_plain_message():
+    with pytest.raises(nt.InputError, match="No scheduler answers"):
+        cluster.executor_for("nonsense://").__enter__()
