@@ -1,0 +1,166 @@
+"""The regions of a label image, indexed so that memory follows their number, not their ids."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from napari_tas.core.arrays import Array, LazyArray
+from napari_tas.core.errors import InputError
+from napari_tas.core.jit import kernel
+from napari_tas.core.jobs import Job, Progress, blocking
+from napari_tas.features.tiling import tiles_of
+
+
+@dataclass(frozen=True)
+class Regions:
+    """Regions in order of id, as horizontal runs of pixels. A plane has z = 0.
+
+    Region i has ``ids[i]``, the box from ``boxes[i, 0]`` up to ``boxes[i, 1]`` (z, y, x), and
+    the rows ``spans[i, 0]`` up to ``spans[i, 1]`` of `runs` (z, y, first x, length).
+    """
+
+    ids: Array
+    boxes: Array
+    spans: Array
+    runs: Array
+    shape: tuple[int, ...]
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    @property
+    def areas(self) -> Array:
+        return np.add.reduceat(self.runs[:, 3], self.spans[:, 0], dtype=np.int64)
+
+    def slices(self, index: int) -> tuple[slice, ...]:
+        """The bounding box of a region."""
+        return tuple(map(slice, *self.boxes[index, :, -len(self.shape) :].tolist()))
+
+    def mask(self, index: int) -> Array:
+        """A region's pixels within its bounding box."""
+        first, last = self.spans[index]
+        corner, end = self.boxes[index]
+        mask = np.zeros(end - corner, np.int32)
+        _paint(mask, self.runs[first:last], np.ones(last - first, np.int32), corner)
+        return mask.reshape(mask.shape[-len(self.shape) :]) > 0
+
+    def numbered(self) -> Array:
+        """The label image with region i numbered i + 1, for libraries that need small ids."""
+        numbers = np.arange(1, len(self) + 1, dtype=np.int32).repeat(np.diff(self.spans)[:, 0])
+        labels = np.zeros((1, *self.shape)[-3:], np.int32)
+        _paint(labels, self.runs, numbers, np.zeros(3, np.int64))
+        return labels.reshape(self.shape)
+
+
+def find_regions_job(labels: LazyArray) -> Job[Regions]:
+    """Index the regions of a 2D or 3D label image, which may be lazy. 0 is background.
+
+    >>> find_regions(np.array([[0, 7, 7], [4_000_000_000, 0, 0]])).areas.tolist()
+    [2, 1]
+    """
+    parts, tiles = [], tiles_of(labels)
+    for done, tile in enumerate(tiles):
+        yield Progress("Finding regions", done, len(tiles))
+        parts.append(_runs(np.asarray(labels[tile.inner]), [part.start for part in tile.inner]))
+    ids, runs = (np.concatenate(column) for column in zip(*parts, strict=True))
+    order = np.argsort(ids)
+    ids, runs = ids[order], runs.take(order, axis=0)
+    is_first = np.ones(len(ids) + 1, bool)
+    is_first[1:-1] = ids[1:] != ids[:-1]
+    bounds = np.flatnonzero(is_first)
+    spans = np.stack([bounds[:-1], bounds[1:]], axis=1)
+    return Regions(
+        _whole_numbers(ids[bounds[:-1]]), _boxes(runs, spans), spans, runs, tuple(labels.shape)
+    )
+
+
+find_regions = blocking(find_regions_job)
+
+
+def _runs(labels: Array, origin: list[int]) -> tuple[Array, Array]:
+    """The id and (z, y, first x, length) of each run of a tile."""
+    flat = labels.ravel()
+    height, width = labels.shape[-2:]
+    changes = np.empty(flat.size + 1, bool)
+    np.not_equal(flat[1:], flat[:-1], out=changes[1:-1])
+    changes[::width] = True
+    bounds = np.flatnonzero(changes)
+    ids = flat[bounds[:-1]]
+    kept = np.flatnonzero(ids)
+    starts = bounds[kept]
+    row = starts // width
+    z = row // height
+    z0, y0, x0 = [0, *origin][-3:]
+    runs = (z + z0, row - z * height + y0, starts - row * width + x0, bounds[kept + 1] - starts)
+    return ids[kept], np.stack(runs, axis=1, dtype=np.int32, casting="same_kind")
+
+
+def _whole_numbers(ids: Array) -> Array:
+    if ids.dtype.kind == "f" and not (np.isfinite(ids) & (ids == np.floor(ids))).all():
+        raise InputError("Labels must be whole numbers. Were the image and the labels swapped?")
+    if len(ids) and ids[0] < 0:
+        raise InputError(f"Labels must not be negative, but one is {ids[0]}. Background is 0.")
+    return ids if ids.dtype == np.uint64 and (ids >> 63).any() else ids.astype(np.int64)
+
+
+def _boxes(runs: Array, spans: Array) -> Array:
+    z, y, x, length = runs.T
+    boxes = np.empty((len(spans), 2, 3), np.int64)
+    for axis, (start, stop) in enumerate([(z, z + 1), (y, y + 1), (x, x + length)]):
+        boxes[:, 0, axis] = np.minimum.reduceat(start, spans[:, 0])
+        boxes[:, 1, axis] = np.maximum.reduceat(stop, spans[:, 0])
+    return boxes
+
+
+@kernel()
+def _paint(labels: Array, runs: Array, values: Array, corner: Array) -> None:
+    for i in range(len(runs)):
+        row = labels[runs[i, 0] - corner[0], runs[i, 1] - corner[1], runs[i, 2] - corner[2] :]
+        for x in range(runs[i, 3]):
+            row[x] = values[i]
+
+
+class Patch(NamedTuple):
+    """A part of an image, which starts at `origin` (z, y, x), with regions that lie within it.
+
+    `valid` is 0 at NaN and infinite pixels, and has no elements when there are none.
+    """
+
+    pixels: Array
+    valid: Array
+    origin: Array
+    boxes: Array
+    spans: Array
+    runs: Array
+
+
+@kernel()
+def cut(patch: Patch, index: int) -> tuple[Array, Array, int]:
+    """A region's bounding box with 0 outside it, its uint8 mask, and its area.
+
+    NaN pixels count as outside. This can be called from Python and from other kernels.
+    """
+    pixels, valid, origin, boxes, spans, runs = patch
+    z0, y0, x0 = boxes[index, 0, 0], boxes[index, 0, 1], boxes[index, 0, 2]
+    height, width = boxes[index, 1, 1] - y0, boxes[index, 1, 2] - x0
+    shape = _box_shape(pixels, boxes[index, 1, 0] - z0, height, width)
+    crop, inside, area = np.zeros(shape, pixels.dtype), np.zeros(shape, np.uint8), 0
+    for run in range(spans[index, 0], spans[index, 1]):
+        z, y, x, length = runs[run, 0], runs[run, 1], runs[run, 2], runs[run, 3]
+        row = (z - origin[0]) * pixels.shape[-2] + y - origin[1]
+        source = row * pixels.shape[-1] + x - origin[2]
+        target = ((z - z0) * height + y - y0) * width + x - x0
+        for step in range(length):
+            if valid.size == 0 or valid.flat[source + step]:
+                crop.flat[target + step] = pixels.flat[source + step]
+                inside.flat[target + step] = 1
+                area += 1
+    return crop, inside, area
+
+
+@kernel()
+def _box_shape(pixels: Array, depth: int, height: int, width: int) -> tuple[int, ...]:
+    if pixels.ndim == 2:
+        return height, width
+    return depth, height, width
