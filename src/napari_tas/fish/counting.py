@@ -1,7 +1,7 @@
 """Counting the dots of each probe in each nucleus."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
 import numpy as np
@@ -9,17 +9,30 @@ import pandas as pd
 
 from napari_tas.core.arrays import Array, LazyArray, Spacing
 from napari_tas.core.errors import InputError
-from napari_tas.core.jobs import Job, blocking
-from napari_tas.fish.dots import find_candidates_job
+from napari_tas.core.jobs import Job, Progress, blocking
+from napari_tas.fish.clusters import find_clusters_job, single_signals
+from napari_tas.fish.crosstalk import reject_crosstalk
+from napari_tas.fish.detection.channel import Channel
+from napari_tas.fish.detection.paper import paper_level
+from napari_tas.fish.dots import find_candidates_job, presented
+from napari_tas.fish.doublets import merge_doublets
+from napari_tas.fish.learning.paper_features import nucleus_features, signal_features
 from napari_tas.fish.settings import FishSettings
 from napari_tas.fish.tally import tally
 from napari_tas.io.image import FieldOfView, nuclear_channel
 from napari_tas.segmentation.nuclei import segment_nuclei_job
 from napari_tas.segmentation.quality import describe_nuclei
 
+# A model judges how a dot looks. It does not overrule where it lies or what else shows there.
+_JUDGED_BY_MODEL = ["", "faint", "ridge", "too wide"]
+_TRANSMITTED_LIGHT = ("brightfield", "bright field", "phase", "dic", "bf", "trans", "td", "alpha")
+
 
 class DotClassifier(Protocol):
     """What `count_dots` needs of a model."""
+
+    def check(self, probes: Iterable[str], spacing: Spacing | None = None) -> None:
+        """Raise `InputError` unless the model suits these probes and this pixel size."""
 
     def dot_probabilities(
         self, dots: pd.DataFrame, probes: dict[str, Array], nuclear: Array
@@ -31,11 +44,11 @@ class DotClassifier(Protocol):
 class FishResult:
     """The nuclei and dots of one field.
 
-    `dots` has every candidate: ``probe``, (``z``,) ``y``, ``x`` in pixels, ``label`` (0 outside
+    `dots` has every candidate: ``probe``, the columns of `detect_dots`, ``label`` (0 outside
     nuclei), ``accepted``, ``reason`` (why not; else empty), ``signals`` (what it adds to the
-    count), ``cluster``, ``size`` (FWHM; µm with a `spacing`, else pixels), ``size_px``, ``snr``,
-    ``sharpness``, ``height`` and, with a model, ``probability``.
-    `nuclei` has ``label``, ``count_<probe>``, ``excluded`` (empty when scored) and measurements.
+    count), ``cluster`` and, with a model, ``probability``.
+    `nuclei` has ``label``, ``count_<probe>``, ``clustered_<probe>`` (how many of those signals lie
+    in clusters), ``excluded`` (why it is not scored; else empty) and measurements.
     """
 
     labels: LazyArray
@@ -56,38 +69,45 @@ def count_dots_job(
     settings: FishSettings | None = None,
     **options: Any,
 ) -> Job[FishResult]:
-    """Count each probe's dots in each nucleus of YX or ZYX images."""
+    """Count each probe's dots in each nucleus. Images are YX or ZYX, and may be lazy.
+
+    `nuclei` is a label image to use in place of our own, `model` a trained dot classifier, and
+    `pixel_size` is in µm, for all axes or for each. `options` are the fields of `FishSettings`.
+
+    >>> from napari_tas.simulate.fish import fish_field
+    >>> field = fish_field(nuclei=3, counts={"red": 3})
+    >>> count_dots(field.nuclear, field.probes).nuclei["count_red"].tolist()
+    [3, 3, 3]
+    """
     settings = FishSettings.resolve(settings, **options)
-    spacing = (
-        (pixel_size,) * nuclear_image.ndim if isinstance(pixel_size, int | float) else pixel_size
-    )
-    if nuclei is None:
-        nuclei = yield from segment_nuclei_job(nuclear_image, pixel_size=spacing, settings=settings)
-    tables = []
-    for name, image in probes.items():
-        table = yield from find_candidates_job(image, nuclei, spacing, settings)
-        table.insert(0, "probe", name)
-        tables.append(table)
-    dots = pd.concat(tables, ignore_index=True)
+    stain = Channel.checked(nuclear_image, nuclei, pixel_size, settings.project_z, "nuclear image")
+    images = _probe_images(probes, np.shape(nuclear_image), settings)
     if model is not None:
-        dots["probability"] = model.dot_probabilities(dots, dict(probes), nuclear_image)
-        verdict = np.where(dots["probability"] >= 0.5, "", "classifier")
-        dots["reason"] = dots["reason"].where(dots["label"] == 0, verdict)
-    dots["accepted"] = dots["reason"] == ""
-    dots["signals"] *= dots["accepted"]
-    table = tally(describe_nuclei(nuclei, nuclear_image, spacing), dots, probes)
-    return FishResult(nuclei, dots, table, tuple(probes), settings, spacing)
+        _check_model(model, images, stain.spacing)
+    if stain.nuclei is None:
+        job = segment_nuclei_job(stain.image, pixel_size=stain.spacing, settings=settings)
+        stain = replace(stain, nuclei=(yield from job))
+    channels = {name: replace(stain, image=image) for name, image in images.items()}
+
+    dots = yield from _candidates_job(channels, settings)
+    yield Progress("Comparing channels")
+    if settings.reject_crosstalk:
+        dots = reject_crosstalk(dots, images, stain.image)
+    if model is not None:
+        dots = _classify(dots, model, images, stain.image)
+    dots = presented((yield from _signals_job(dots, channels, settings)), stain)
+
+    yield Progress("Measuring nuclei")
+    table = _nuclei_table(stain, dots, list(images))
+    if settings.paper_features:
+        is_paper = settings.dot_method == "paper"
+        levels = {name: paper_level(one) for name, one in channels.items()} if is_paper else None
+        dots = dots.join(signal_features(dots, images, stain.image, levels))
+        table = table.join(nucleus_features(stain.nuclei, images, stain.image), on="label")
+    return FishResult(stain.nuclei, dots, table, tuple(images), settings, stain.spacing)
 
 
-def fish_channels(field: FieldOfView, settings: FishSettings) -> tuple[int, dict[str, int]]:
-    """The index of the nuclear channel, and of each probe by name."""
-    names = field.channel_names
-    nuclear = field.channel_index(settings.nuclear) if settings.nuclear else nuclear_channel(names)
-    if nuclear is None:
-        raise InputError(f"Which of the channels {', '.join(names)} shows nuclei? Set --nuclear.")
-    if settings.probe:
-        return nuclear, {name: field.channel_index(c) for name, c in settings.probe.items()}
-    return nuclear, {name: index for index, name in enumerate(names) if index != nuclear}
+count_dots = blocking(count_dots_job)
 
 
 def count_field_job(
@@ -101,5 +121,105 @@ def count_field_job(
     )
 
 
-count_dots = blocking(count_dots_job)
 count_field = blocking(count_field_job)
+
+
+def fish_channels(field: FieldOfView, settings: FishSettings) -> tuple[int, dict[str, int]]:
+    """The index of the nuclear channel, and of each probe by name.
+
+    Unless named, the probes are all other channels but those of transmitted light.
+    """
+    names = field.channel_names
+    listed = ", ".join(f"{index} ({name})" for index, name in enumerate(names))
+    if len(names) < 2 and not (settings.nuclear and settings.probe):
+        raise InputError(
+            "Counting needs a nuclear channel and a probe, but this image has one channel. "
+            "If each channel is a file of its own, group the files into fields."
+        )
+    nuclear = field.channel_index(settings.nuclear) if settings.nuclear else nuclear_channel(names)
+    if nuclear is None:
+        raise InputError(
+            f"No channel's name shows that it holds the nuclei: {listed}. "
+            "Choose one with --nuclear (in Python, nuclear=)."
+        )
+    if settings.probe:
+        return nuclear, {name: field.channel_index(key) for name, key in settings.probe.items()}
+    others = [
+        (name, index)
+        for index, name in enumerate(names)
+        if index != nuclear and name.casefold() not in _TRANSMITTED_LIGHT
+    ]
+    if not others or len(dict(others)) < len(others):
+        raise InputError(
+            f"It is not clear which channels are probes: {listed}. "
+            "Name each with --probe NAME=CHANNEL (in Python, probe={'NAME': 'CHANNEL'})."
+        )
+    return nuclear, dict(others)
+
+
+def _probe_images(
+    probes: Mapping[str, LazyArray], shape: tuple[int, ...], settings: FishSettings
+) -> dict[str, LazyArray]:
+    named = isinstance(probes, Mapping) and all(isinstance(n, str) and n.strip() for n in probes)
+    if not named or not probes:
+        raise InputError("Give each probe's image by name, such as {'red': a, 'green': b}.")
+    images = {}
+    for name, image in probes.items():
+        if np.shape(image) != shape:
+            raise InputError(
+                f"Probe '{name}' has shape {np.shape(image)} and the nuclear image has {shape}. "
+                "Give channels of the same field."
+            )
+        images[name] = Channel.checked(image, None, None, settings.project_z, "probe").image
+    return images
+
+
+def _check_model(model: DotClassifier, probes: Iterable[str], spacing: Spacing | None) -> None:
+    if not hasattr(model, "dot_probabilities"):
+        raise InputError(
+            f"The model is a {type(model).__name__}, not a dot classifier. "
+            "Pass what load_model gives for a file saved by Train dot classifier."
+        )
+    model.check(probes, spacing)
+
+
+def _candidates_job(channels: dict[str, Channel], settings: FishSettings) -> Job[pd.DataFrame]:
+    tables = []
+    for name, channel in channels.items():
+        table = yield from find_candidates_job(channel, settings)
+        table.insert(0, "probe", name)
+        tables.append(table)
+    return pd.concat(tables, ignore_index=True).assign(cluster=False, signals=1)
+
+
+def _classify(
+    dots: pd.DataFrame, model: DotClassifier, probes: dict[str, LazyArray], nuclear: LazyArray
+) -> pd.DataFrame:
+    reason, probability = dots["reason"].to_numpy(object, copy=True), np.full(len(dots), np.nan)
+    judged = np.isin(reason, _JUDGED_BY_MODEL)
+    if judged.any():
+        probability[judged] = model.dot_probabilities(dots[judged], probes, nuclear)
+    reason[judged] = np.where(probability[judged] >= 0.5, "", "classifier")
+    return dots.assign(reason=reason, probability=probability)
+
+
+def _signals_job(
+    candidates: pd.DataFrame, channels: dict[str, Channel], settings: FishSettings
+) -> Job[pd.DataFrame]:
+    """What each candidate adds to the count, once clusters and doublets are known."""
+    tables = {name: candidates[candidates["probe"] == name] for name in channels}
+    if settings.dot_method == "local":
+        for name, unit in single_signals(tables).items():
+            found = yield from find_clusters_job(tables[name], channels[name], unit)
+            tables[name] = found.assign(probe=name)
+    if settings.merge_doublets:
+        tables = {name: merge_doublets(tables[name], channels[name].spacing) for name in tables}
+    dots = pd.concat(tables.values(), ignore_index=True).astype({"reason": str})
+    dots.insert(dots.columns.get_loc("reason"), "accepted", dots["reason"] == "")
+    return dots.assign(signals=dots["signals"] * dots["accepted"])
+
+
+def _nuclei_table(stain: Channel, dots: pd.DataFrame, probes: list[str]) -> pd.DataFrame:
+    flat = Channel.checked(stain.image, None, stain.spacing, len(np.shape(stain.nuclei)) == 2)
+    table = tally(describe_nuclei(stain.nuclei, flat.image, flat.spacing), dots, probes)
+    return tally(table, dots[dots["cluster"]], probes, "clustered_")

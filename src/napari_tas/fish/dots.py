@@ -2,52 +2,65 @@
 
 from typing import Any
 
-import numpy as np
 import pandas as pd
-from scipy import ndimage
 
 from napari_tas.core.arrays import LazyArray, Spacing
-from napari_tas.core.jobs import Job, Progress, blocking
+from napari_tas.core.jobs import Job, blocking
+from napari_tas.fish.detection.channel import Channel
+from napari_tas.fish.detection.local import find_peaks_job
+from napari_tas.fish.detection.paper import find_regions_job
 from napari_tas.fish.settings import DotSettings
-from napari_tas.fish.tally import regions_at
 
-
-def find_candidates_job(
-    image: LazyArray, nuclei: LazyArray | None, spacing: Spacing | None, settings: DotSettings
-) -> Job[pd.DataFrame]:
-    """Every candidate of one channel; ``reason`` is empty for those that pass."""
-    yield Progress("Finding dots")
-    pixels = np.asarray(image, np.float32)
-    band = ndimage.gaussian_filter(pixels, 1.3) - ndimage.gaussian_filter(pixels, 2.6)
-    snr = band / max(1.48 * np.median(np.abs(band)), 1e-9)
-    where = np.argwhere((band == ndimage.maximum_filter(band, 3)) & (snr > 5))
-    dots = pd.DataFrame(where.astype(float), columns=list("zyx")[-image.ndim :])
-    dots["label"] = 0 if nuclei is None else regions_at(nuclei, where)
-    dots["size"] = 3.0 * (spacing[-1] if spacing else 1)
-    dots["size_px"] = 3.0
-    dots["snr"] = snr[tuple(where.T)]
-    dots["sharpness"] = 0.5
-    dots["height"] = 3 * band[tuple(where.T)]
-    dots["cluster"] = False
-    dots["signals"] = 1
-    dots["reason"] = np.where(dots["snr"] * settings.dot_sensitivity > 10, "", "faint")
-    if nuclei is not None:
-        dots.loc[dots["label"] == 0, "reason"] = "outside nuclei"
-    return dots
+# Columns that later steps need and users do not.
+_WORKING = ["shoulder", "depth_px"]
 
 
 def detect_dots_job(
     image: LazyArray,
     nuclei: LazyArray | None = None,
     *,
-    pixel_size: Spacing | None = None,
+    pixel_size: float | Spacing | None = None,
     settings: DotSettings | None = None,
     **options: Any,
 ) -> Job[pd.DataFrame]:
-    """The accepted dots of a YX or ZYX image."""
+    """The dots of a YX or ZYX image, which may be lazy; only those in `nuclei`, if given.
+
+    One row per dot, doublets and clusters included: (``z``,) ``y`` and ``x`` in pixels, ``size``
+    (the full width at half maximum, in µm with a `pixel_size` and else in pixels), ``size_px``,
+    ``height`` above the background, ``snr`` and ``sharpness`` (0 to 1). With `nuclei` also
+    ``label``, and with a `pixel_size` also (``z_um``,) ``y_um`` and ``x_um``.
+    `options` are the fields of `DotSettings`.
+
+    >>> from napari_tas.simulate.fish import fish_field
+    >>> len(detect_dots(fish_field(nuclei=5).probes["red"]))
+    10
+    """
     settings = DotSettings.resolve(settings, **options)
-    dots = yield from find_candidates_job(image, nuclei, pixel_size, settings)
-    return dots[dots.pop("reason") == ""].reset_index(drop=True)
+    channel = Channel.checked(image, nuclei, pixel_size, settings.project_z)
+    dots = yield from find_candidates_job(channel, settings)
+    dots = presented(dots[dots["reason"] == ""].reset_index(drop=True), channel)
+    return dots.drop(columns=["reason", "label"] if nuclei is None else "reason")
 
 
 detect_dots = blocking(detect_dots_job)
+
+
+def find_candidates_job(channel: Channel, settings: DotSettings) -> Job[pd.DataFrame]:
+    """Every candidate of one channel, row by row; ``reason`` is empty for those that pass."""
+    if settings.dot_method == "paper":
+        dots = yield from find_regions_job(channel)
+    else:
+        dots = yield from find_peaks_job(channel, settings)
+    dots["reason"] = dots["reason"].astype(str).where(dots["label"] != 0, "outside nuclei")
+    dots = dots.sort_values(["y", "x"], ignore_index=True)
+    return dots if len(channel.image.shape) == 3 else dots.drop(columns="z")
+
+
+def presented(dots: pd.DataFrame, channel: Channel) -> pd.DataFrame:
+    """Candidates as users get them: without working columns, and in µm where that is known."""
+    spacing = channel.spacing or ()
+    dots = dots.drop(columns=_WORKING)
+    size = dots["size_px"] * (spacing[-1] if spacing else 1)
+    dots.insert(dots.columns.get_loc("size_px"), "size", size)
+    axes = zip("zyx"[3 - len(spacing) :], spacing, strict=True)
+    return dots.assign(**{f"{axis}_um": dots[axis] * step for axis, step in axes})

@@ -23,10 +23,10 @@ class DotSettings(Settings):
     )
     dot_diameter: float | None = option(
         None,
-        "Width of a dot at half its height, in pixels. Empty: found from the image.",
+        "Width of a dot at half its height, in µm when the pixel size is known and otherwise in "
+        "pixels. By default it is found from the image.",
         expert=True,
-        ge=1,
-        le=30,
+        gt=0,
     )
     project_z: bool = option(
         False, "Work on the maximum projection of a z-stack, not in 3D.", expert=True
@@ -46,6 +46,11 @@ class FishSettings(NucleiSettings, DotSettings):
         True,
         "Count two like signals at most one diameter apart as one. Turn off for single molecules.",
     )
-    reject_autofluorescence: bool = option(
-        True, "Reject specks that show alike in every channel.", expert=True
+    reject_crosstalk: bool = option(
+        True,
+        "Reject specks that show alike in every channel, and light that leaks from another probe.",
+        expert=True,
+    )
+    paper_features: bool = option(
+        False, "Add the paper's eight features to each dot and nucleus.", expert=True
     )

@@ -47,13 +47,15 @@ def sum_by_region(ids: ArrayLike, regions: ArrayLike, signals: ArrayLike = 1) ->
     return np.bincount(rows + 1, weights, minlength=len(index) + 1)[1:].astype(np.int64)
 
 
-def tally(nuclei: pd.DataFrame, dots: pd.DataFrame, probes: Iterable[str]) -> pd.DataFrame:
-    """`nuclei` with ``count_<probe>`` set from the ``probe``, ``label`` and ``signals`` of `dots`."""
+def tally(
+    nuclei: pd.DataFrame, dots: pd.DataFrame, probes: Iterable[str], prefix: str = COUNT_PREFIX
+) -> pd.DataFrame:
+    """`nuclei` with ``count_<probe>`` from the ``probe``, ``label`` and ``signals`` of `dots`."""
     regions, signals = dots["label"].to_numpy(), dots["signals"].to_numpy()
     counts = {}
     for probe in probes:
         own = (dots["probe"] == probe).to_numpy()
-        counts[COUNT_PREFIX + probe] = sum_by_region(nuclei["label"], regions[own], signals[own])
+        counts[prefix + probe] = sum_by_region(nuclei["label"], regions[own], signals[own])
     return nuclei.assign(**counts)
 
 

@@ -1,0 +1,112 @@
+"""One channel with its nuclei, checked and read tile by tile."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from napari_tas.core.arrays import Array, LazyArray, Spacing, Tile, tiles
+from napari_tas.core.errors import InputError
+from napari_tas.features.layout import as_array, may_be_colour
+
+TILE = 2048
+_TILE_VOXELS = 2**25
+_ALIGNED = 64  # tiles start on the grid of every binned image and of its noise map
+
+
+@dataclass(frozen=True)
+class Channel:
+    """A YX or ZYX image; `nuclei` has its shape, or is YX and applies to every plane."""
+
+    image: LazyArray
+    nuclei: LazyArray | None
+    spacing: Spacing | None
+
+    @classmethod
+    def checked(
+        cls,
+        image: LazyArray,
+        nuclei: LazyArray | None,
+        pixel_size: float | Spacing | None,
+        project: bool,
+        what: str = "image",
+    ) -> Self:
+        """Refuse what cannot be used; with `project`, flatten a stack and its nuclei."""
+        image = as_array(image, what)
+        shape = tuple(image.shape)
+        if len(shape) > 3 or may_be_colour(shape):
+            raise InputError(
+                f"The {what} has shape {shape}, but dots are found in one channel at a time, "
+                "as YX or ZYX. Pass one channel, such as image[..., 0] for the red of RGB."
+            )
+        if nuclei is not None:
+            nuclei = as_array(nuclei, "nuclei")
+            if tuple(nuclei.shape) not in (shape, shape[-2:]):
+                raise InputError(
+                    f"The nuclei have shape {nuclei.shape} and the {what} has {shape}. "
+                    "Give a label image on the same grid."
+                )
+            if nuclei.dtype.kind == "f":
+                nuclei = _whole(np.asarray(nuclei))
+        spacing = _spacing(pixel_size, len(shape))
+        if project:
+            nuclei = None if nuclei is None else _projection(nuclei)
+            return cls(_projection(image), nuclei, spacing and spacing[-2:])
+        return cls(image, nuclei, spacing)
+
+    @property
+    def aspect(self) -> float | None:
+        """A pixel's width over the distance between planes, when both are known."""
+        return self.spacing[-1] / self.spacing[0] if self.spacing else None
+
+    @property
+    def stretch(self) -> float:
+        """A first guess at a dot's depth in planes over its width in pixels."""
+        return 2.5 * self.aspect if self.aspect else 1.0
+
+    def tiles(self, halo: int = 0) -> list[Tile]:
+        """YX tiles, each through all planes."""
+        *planes, height, width = self.image.shape
+        side = int(np.sqrt(_TILE_VOXELS / np.prod(planes))) // _ALIGNED * _ALIGNED
+        return tiles((height, width), min(max(side, 4 * _ALIGNED), TILE), halo)
+
+    def read(self, window: tuple[slice, ...]) -> Array:
+        return np.asarray(self.image[(..., *window)])
+
+    def read_nuclei(self, window: tuple[slice, ...]) -> Array | None:
+        return None if self.nuclei is None else np.asarray(self.nuclei[(..., *window)])
+
+
+def owns(tile: Tile, pixels: Array) -> Array:
+    """Which of the (n, 3) pixels, counted from the corner of what was read, are the tile's own."""
+    first, last = np.array([(span.start, span.stop) for span in tile.crop]).T
+    return ((pixels[:, 1:] >= first) & (pixels[:, 1:] < last)).all(axis=1)
+
+
+def _whole(labels: Array) -> Array:
+    if not (np.isfinite(labels) & (labels == np.floor(labels))).all():
+        raise InputError("The nuclei must be labels, in whole numbers. Is this the nuclear image?")
+    return labels.astype(np.int64)
+
+
+def _spacing(pixel_size: float | Spacing | None, ndim: int) -> Spacing | None:
+    if pixel_size is None:
+        return None
+    sizes = np.ravel(pixel_size)
+    usable = sizes.dtype.kind in "iuf" and (np.isfinite(sizes) & (sizes > 0)).all()
+    if not usable or len(sizes) not in (1, ndim):
+        raise InputError(
+            f"pixel_size={pixel_size!r} does not fit an image with {ndim} axes. "
+            "Give one positive size in µm, or one for each axis."
+        )
+    return tuple(np.broadcast_to(sizes, ndim).astype(float).tolist())
+
+
+def _projection(image: LazyArray) -> LazyArray:
+    if len(image.shape) == 2:
+        return image
+    if isinstance(image, np.ndarray):
+        return np.fmax.reduce(image)
+    import dask.array
+
+    return dask.array.nanmax(dask.array.asarray(image), axis=0)
