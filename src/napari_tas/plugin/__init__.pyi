@@ -1,5 +1,9 @@
 from .adjacency import threshold_adjacency as threshold_adjacency
 from .batch import open_well as open_well
+from .dot_training import dot_candidates as dot_candidates
+from .dot_training import dot_labels as dot_labels
+from .dot_training import mark_dots as mark_dots
+from .dot_training import train_dot_classifier as train_dot_classifier
 from .fish import count_fish_dots as count_fish_dots
 from .fish import count_in_layers as count_in_layers
 from .fish import fish_review as fish_review
@@ -7,4 +11,8 @@ from .fish import open_fish_review as open_fish_review
 from .measure import measure_regions as measure_regions
 from .outputs import export_table as export_table
 from .outputs import region_table as region_table
+from .phenotype.browse import open_example as open_example
+from .phenotype.classify import classify_phenotypes as classify_phenotypes
+from .phenotype.classify import map_classes as map_classes
+from .phenotype.labeller import label_cells as label_cells
 from .writer import save_layers as save_layers

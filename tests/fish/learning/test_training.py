@@ -102,7 +102,7 @@ def test_too_few_marks_and_unknown_features_say_what_to_do():
         train_dots(labels)
     labels.mark(image, dots[:7], "real")
     with pytest.raises(
-        InputError, match="at least 5 real dots and 5 artefacts.*7 real, 0 artefact"
+        InputError, match=r"at least 5 real dots and 5 artefacts.*7 real, 0 artefact"
     ):
         train_dots(labels)
     with pytest.raises(InputError, match="no dot feature '9'"):

@@ -1,7 +1,7 @@
 """Dots marked real or artefact, gathered from any number of images."""
 
 from collections.abc import Iterable, Sequence
-from typing import ClassVar, Literal, NamedTuple, Self, TypeAlias
+from typing import ClassVar, Literal, NamedTuple, Self, TypeAlias, cast
 
 import numpy as np
 import pandas as pd
@@ -76,9 +76,7 @@ class DotLabels:
 
     @property
     def imaging(self) -> Imaging:
-        if self._imaging is None or not len(self):
-            raise InputError("No dot is marked yet. Mark some as real and some as artefacts.")
-        return self._imaging
+        return cast(Imaging, self.require_marks()._imaging)
 
     @property
     def marks(self) -> list[Mark]:
@@ -87,6 +85,11 @@ class DotLabels:
     @property
     def unsaved(self) -> bool:
         return bool(len(self)) and self.marks != self._saved
+
+    def require_marks(self) -> Self:
+        if not any(self._by_image.values()):
+            raise InputError("No dot is marked yet. Mark some as real and some as artefacts.")
+        return self
 
     def mark(self, image: DotImage, dots: pd.DataFrame, verdicts: str | Iterable[str]) -> None:
         """Mark `dots` (``probe``, (``z``,) ``y``, ``x``) real or artefact; ``""`` unmarks."""
@@ -133,6 +136,12 @@ class DotLabels:
         if not len(self):
             self._saved = other._saved
         self._change(imaging, changes)
+
+    def snapshot(self) -> "DotLabels":
+        """The marks as they are now, for work on another thread."""
+        copy = DotLabels()
+        copy._imaging, copy._by_image = self._imaging, dict(self._by_image)
+        return copy
 
     def clear(self) -> None:
         self._change(self._imaging, dict.fromkeys(self._by_image, ()))

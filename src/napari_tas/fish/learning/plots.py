@@ -11,12 +11,19 @@ from matplotlib.figure import Figure
 from napari_tas.core.arrays import Array
 from napari_tas.core.colours import colour
 from napari_tas.fish.learning.experiments import PaperResults
+from napari_tas.fish.learning.paper_features import PAPER_FEATURES
 
 UNMARKED = "not marked"
 _GREY = "#999999"
 # Places in the palette for real and artefact, so that "real red" is never drawn green.
 _SHADES = {"red": (5, 3), "green": (2, 0)}
 _OTHER_SHADES = ((4, 1), (7, 6), (2, 0), (5, 3))
+
+
+def feature_title(name: str) -> str:
+    """A feature's name for people; the paper's come with their numbers."""
+    number = f"{PAPER_FEATURES.index(name) + 1} " if name in PAPER_FEATURES else ""
+    return number + name.removeprefix("paper_").replace("_", " ")
 
 
 def draw_densities(axes: Axes, values: pd.Series, classes: Array) -> None:
@@ -29,7 +36,7 @@ def draw_densities(axes: Axes, values: pd.Series, classes: Array) -> None:
             density = np.histogram(numbers[rows & known], edges, density=True)[0]
             dashes = "--" if name.startswith("artefact") else "-"
             axes.stairs(density, edges, label=name, color=shade, linestyle=dashes, linewidth=1.3)
-    axes.set(xlabel=_title(values), ylabel="density", yticks=[])
+    axes.set(xlabel=feature_title(values.name), ylabel="density", yticks=[])
 
 
 def draw_scatter(axes: Axes, across: pd.Series, up: pd.Series, classes: Array) -> None:
@@ -37,14 +44,21 @@ def draw_scatter(axes: Axes, across: pd.Series, up: pd.Series, classes: Array) -
     for name, rows, shade in _each_class(classes):
         marker = {"real": "o", "artefact": "x"}.get(name.partition(" ")[0], ".")
         axes.plot(across[rows], up[rows], marker, label=name, color=shade, markersize=3.5)
-    axes.set(xlabel=_title(across), ylabel=_title(up))
+    axes.set(xlabel=feature_title(across.name), ylabel=feature_title(up.name))
 
 
 def add_legend(figure: Figure, columns: int) -> None:
     """One legend above all axes, from the first."""
     handles, names = figure.axes[0].get_legend_handles_labels()
     # Probe names are users' text, in which a dollar sign starts no formula.
-    legend = figure.legend(handles, names, loc="outside upper center", ncols=columns)
+    legend = figure.legend(
+        handles,
+        names,
+        loc="outside upper center",
+        ncols=columns,
+        columnspacing=0.8,
+        handletextpad=0.4,
+    )
     for text in legend.get_texts():
         text.set_parse_math(False)
 
@@ -77,8 +91,11 @@ def draw_figure_4(figure: Figure, results: PaperResults, stacked: bool = False) 
     for axes, (table, column, title) in zip(panels, curves, strict=True):
         for index, (part, style) in enumerate({"training": "o--", "testing": "s-"}.items()):
             axes.plot(table[column], 100 * table[part], style, label=part, color=colour(index))
-        axes.set(xlabel=title, ylabel=f"% correct, features {table['features'][0]}")
+        axes.set(xlabel=title, ylabel="% correct")
         axes.locator_params("x", integer=True)
+    panels[0].set_title(
+        f"Simple network, features {results.figure_4a['features'][0]}", size="medium"
+    )
     add_legend(figure, 2)
 
 
@@ -100,7 +117,3 @@ def _each_class(classes: Array) -> Iterator[tuple[str, Array, str]]:
         for shade, verdict in zip(shades, ("real", "artefact"), strict=True):
             if (name := f"{verdict} {probe}".strip()) in names:
                 yield name, classes == name, colour(shade)
-
-
-def _title(values: pd.Series) -> str:
-    return str(values.name).removeprefix("paper_").replace("_", " ")

@@ -1,0 +1,135 @@
+"""The marks and the dot model that belong to a viewer, and the layer that shows the candidates."""
+
+import weakref
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+import numpy as np
+from napari.components import ViewerModel
+from napari.layers import Image, Points
+from napari.utils.colormaps.standardize_color import transform_color
+
+from napari_tas.core.colours import colour
+from napari_tas.core.errors import InputError
+from napari_tas.fish.learning.candidates import Candidates
+from napari_tas.fish.learning.labels import DotLabels
+from napari_tas.fish.learning.model import DotModel
+from napari_tas.plugin.fish_images import image_layers
+from napari_tas.plugin.fish_session import Session
+from napari_tas.plugin.outputs import show_output
+
+VERDICTS = ("", "real", "artefact")
+COLOURS = ("#bbbbbb", colour(0), colour(1))
+_SYMBOLS, _BORDERS = ("disc", "disc", "diamond"), (0.05, 0.15, 0.15)
+
+_markings: "weakref.WeakKeyDictionary[ViewerModel, Marking]" = weakref.WeakKeyDictionary()
+
+
+class Marking:
+    """Marks live in `labels`, so deleting a layer or closing the widget loses none."""
+
+    def __init__(self, viewer: ViewerModel) -> None:
+        self._viewer = weakref.ref(viewer)
+        self.labels = DotLabels()
+        self.model: DotModel | None = None
+        self.candidates: Candidates | None = None
+        self.verdicts = np.empty(0, object)
+        self.listener: weakref.WeakMethod[Callable[[], object]] | None = None
+        self._layer: Points | None = None
+        self._selected: list[int] = []
+
+    @classmethod
+    def of(cls, viewer: ViewerModel) -> "Marking":
+        return _markings.setdefault(viewer, cls(viewer))
+
+    @property
+    def viewer(self) -> ViewerModel:
+        return self._viewer()
+
+    @property
+    def layer(self) -> Points | None:
+        """The layer of the candidates, while it is open."""
+        return self._layer if self._layer in self.viewer.layers else None
+
+    @property
+    def selected(self) -> list[int]:
+        return self._selected if self.layer is None else sorted(self.layer.selected_data)
+
+    def select(self, rows: Iterable[int]) -> None:
+        """Highlight candidates in the viewer. The next verdict is for them."""
+        self._selected = [int(row) for row in rows]
+        if self.layer is not None:
+            self.layer.selected_data = set(self._selected)
+
+    def begin(self, candidates: Candidates, sources: Sequence[Image]) -> Points:
+        """Show an image's candidates in place of the previous ones, and hide what would cover them."""
+        previous, self.candidates = self.layer, None
+        self.select([])
+        width = np.sqrt(candidates.features["paper_area"].median())
+        layer = show_output(
+            self.viewer,
+            sources[0],
+            "candidates",
+            Points,
+            candidates.points,
+            face_color="transparent",
+        )
+        layer.size = np.clip(4 * width, 10, 24)
+        if layer is not previous:
+            layer.events.data.connect(self._on_edit)
+            if previous is not None:
+                self.viewer.layers.remove(previous)
+        counts = [each for shown in Session.of(self.viewer).shown.values() for each in shown.layers]
+        for other in (*counts, *image_layers(self.viewer), layer):
+            other.visible = other is layer or other in sources
+        self.viewer.layers.selection.active = layer
+        self.candidates, self._layer = candidates, layer
+        self.refresh()
+        return layer
+
+    def mark(self, rows: Sequence[int], verdicts: str | Iterable[str]) -> None:
+        candidates = self.require_candidates()
+        if not len(rows):
+            raise InputError("Choose a dot first: click one in the gallery or in the viewer.")
+        self.labels.mark(candidates.image, candidates.dots.iloc[list(rows)], verdicts)
+        self.refresh()
+
+    def trained(self, model: DotModel, judged: Candidates | None) -> None:
+        self.model = model
+        if judged and self.candidates and judged.image is self.candidates.image:
+            self.candidates = judged
+        self.refresh()
+
+    def require_candidates(self) -> Candidates:
+        if self.candidates is None:
+            raise InputError("Choose an image and press Find candidates first.")
+        return self.candidates
+
+    def require_model(self) -> DotModel:
+        if self.model is None:
+            raise InputError("There is no model yet. Mark some dots and press Train.")
+        return self.model
+
+    def refresh(self) -> None:
+        """Bring the verdicts, the layer and the widget in line with `labels`."""
+        if self.candidates:
+            self.verdicts = self.labels.verdicts(self.candidates.image, self.candidates.dots)
+            if self.layer is not None:
+                self._draw(self.layer, self.candidates)
+        if listener := self.listener and self.listener():
+            listener()
+
+    def _draw(self, layer: Points, candidates: Candidates) -> None:
+        kinds = (self.verdicts == "real") + 2 * (self.verdicts == "artefact")
+        layer.features = candidates.dots.assign(verdict=self.verdicts).join(candidates.features)
+        layer.border_color = transform_color(list(COLOURS))[kinds]
+        layer.border_width = np.take(_BORDERS, kinds)
+        layer.symbol = np.take(_SYMBOLS, kinds)
+        layer.editable = False
+
+    def _on_edit(self, event: Any) -> None:
+        """Candidates are marked, never moved or deleted: their rows must stay what they are."""
+        layer, done = event.source, not event.action.endswith("ing")
+        if done and self.candidates and not np.array_equal(layer.data, self.candidates.points):
+            layer.data = self.candidates.points
+            self.refresh()

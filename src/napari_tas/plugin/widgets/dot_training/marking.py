@@ -1,0 +1,163 @@
+"""Marking candidates by click or key, in a gallery and in the viewer."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+from napari.layers import Points
+from PIL import ImageColor
+from qtpy.QtWidgets import QVBoxLayout, QWidget
+
+from napari_tas.core.arrays import Array
+from napari_tas.fish.learning.candidates import Candidates
+from napari_tas.fish.learning.crops import RADIUS, SIDE
+from napari_tas.plugin.dot_training_state import COLOURS, VERDICTS, Marking
+from napari_tas.plugin.outputs import go_to
+from napari_tas.plugin.widgets.base import JobWidget
+from napari_tas.plugin.widgets.controls import row, text_label
+from napari_tas.plugin.widgets.gallery import Gallery
+
+_VIEW_PIXELS = 110
+_DRAG_PIXELS = 4
+
+
+class MarkingPanel(QWidget):
+    def __init__(self, host: JobWidget, marking: Marking) -> None:
+        super().__init__()
+        self._host, self._marking = host, marking
+        self._shown: Candidates | None = None
+        self._verdicts = self._order = np.empty(0, int)
+        self._layer: Points | None = None
+        self._moves_view = True
+        actions: dict[str, tuple[str, str, Callable[[], None]]] = {
+            "r": ("Real", "Mark the chosen dots as real signals.", partial(self.mark, "real")),
+            "a": ("Artefact", "Mark the chosen dots as artefacts.", partial(self.mark, "artefact")),
+            "u": ("Unmark", "Remove the chosen dots' marks.", partial(self.mark, "")),
+            "z": ("Undo", "Take back the last change to the marks.", self.undo),
+        }
+        self.buttons = {
+            name: host.button(f"{name} ({key.upper()})", tip, action)
+            for key, (name, tip, action) in actions.items()
+        }
+        # Through the buttons, whose errors become messages.
+        self._keys = {
+            key: lambda _, name=name: self.buttons[name].click()
+            for key, (name, *_) in actions.items()
+        }
+        self.gallery = Gallery(
+            "The candidates, least certain first, with the probability of being real. "
+            "Press R or A to mark one and go on to the next.",
+            side=2 * SIDE,
+            caption_lines=2,
+        )
+        self.gallery.keys = dict(self._keys)
+        self.gallery.chosen.connect(self._choose)
+        self.tally = text_label()
+
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.addWidget(self.gallery, stretch=1)
+        layout.addWidget(row(*self.buttons.values()))
+        layout.addWidget(self.tally)
+
+    def mark(self, verdict: str) -> None:
+        rows, current = self._marking.selected, self.gallery.current
+        self._marking.mark(rows, verdict)
+        if verdict and current is not None and rows == [self._order[current]]:
+            waiting = np.flatnonzero(self._marking.verdicts[self._order[current:]] == "")
+            if len(waiting):
+                self.gallery.choose(current + int(waiting[0]))
+        self.gallery.setFocus()
+
+    def undo(self) -> None:
+        before = self._marking.verdicts
+        self._marking.labels.undo()
+        self._marking.refresh()
+        if len(changed := np.flatnonzero(before != self._marking.verdicts)) == 1:
+            self.gallery.choose(self._place(changed[0]))
+
+    def refresh(self) -> None:
+        marking = self._marking
+        before, self._verdicts = self._verdicts, marking.verdicts
+        if marking.candidates and marking.candidates is not self._shown:
+            self._shown, self._order = (
+                marking.candidates,
+                marking.candidates.by_doubt(self._verdicts),
+            )
+            self.gallery.show_items(len(self._order), self._picture, self._caption)
+            self.gallery.choose(0)
+            self.gallery.setFocus()
+        else:
+            for item in np.flatnonzero((before != self._verdicts)[self._order]):
+                self.gallery.refresh(int(item))
+        if marking.layer is not None and marking.layer is not self._layer:
+            self._listen(marking.layer)
+        marks = marking.labels.marks
+        real, images = sum(m.verdict == "real" for m in marks), len({m.image for m in marks})
+        self.tally.setText(
+            f"Marked: {real} real, {len(marks) - real} artefact, in {images} "
+            f"image{'s' * (images != 1)}{' (not saved)' * marking.labels.unsaved}."
+        )
+
+    def _listen(self, layer: Points) -> None:
+        self._layer = layer
+        # An earlier copy of this widget may have been closed.
+        layer.mouse_drag_callbacks[:] = [
+            callback
+            for callback in layer.mouse_drag_callbacks
+            if not isinstance(getattr(callback, "__self__", None), MarkingPanel)
+        ] + [self._on_press]
+        for key, action in self._keys.items():
+            layer.bind_key(key, action, overwrite=True)
+
+    def _on_press(self, layer: Points, event: Any) -> Iterator[None]:
+        """A click, but not a drag, turns a dot from unmarked to real, to artefact, and back."""
+        start, button = np.array(event.pos), event.button
+        dot = layer.get_value(
+            event.position,
+            view_direction=event.view_direction,
+            dims_displayed=event.dims_displayed,
+            world=True,
+        )
+        yield
+        while event.type == "mouse_move":
+            yield
+        if dot is None or button != 1 or np.hypot(*(event.pos - start)) > _DRAG_PIXELS:
+            return
+        with self._host.reporting():
+            following = VERDICTS.index(self._marking.verdicts[dot]) + 1
+            self._marking.mark([dot], VERDICTS[following % len(VERDICTS)])
+            self._moves_view = False
+            self.gallery.choose(self._place(dot))
+            self._moves_view = True
+            self._marking.select([dot])
+
+    def _choose(self, item: int) -> None:
+        marking, dot = self._marking, self._order[item]
+        marking.select([dot])
+        if marking.layer is not None and self._moves_view:
+            marking.layer.visible = True
+            go_to(marking.viewer, marking.layer, marking.layer.data[dot], _VIEW_PIXELS)
+
+    def _place(self, dot: int) -> int:
+        return int(np.argmax(self._order == dot))
+
+    def _picture(self, item: int) -> Array:
+        dot = self._order[item]
+        picture = self._marking.require_candidates().picture(dot)
+        # Ticks at the edges point to the dot that is meant, and hide none of it.
+        picture[RADIUS, :3] = picture[RADIUS, -3:] = picture[:3, RADIUS] = picture[-3:, RADIUS] = (
+            200
+        )
+        if verdict := self._verdicts[dot]:
+            shade = ImageColor.getrgb(COLOURS[VERDICTS.index(verdict)])
+            picture[:2] = picture[-2:] = picture[:, :2] = picture[:, -2:] = shade
+        return picture
+
+    def _caption(self, item: int) -> str:
+        dot = self._order[item]
+        cells = self._marking.require_candidates().dots.iloc[dot]
+        chance = cells.get("probability", np.nan)
+        said = self._verdicts[dot] or ("?" if np.isnan(chance) else f"{chance:.0%}")
+        return f"{cells['probe']}\n{said}"
