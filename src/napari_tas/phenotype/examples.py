@@ -22,6 +22,7 @@ from napari_tas.phenotype.settings import MeasureSettings, PredictSettings, SetS
 # Pixel sizes within this ratio count as the same magnification.
 SIZE_TOLERANCE = 1.1
 _FINGERPRINT_SIDE = 2048
+_BLANK = "the image is blank or only noise"
 
 
 @dataclass(frozen=True)
@@ -77,14 +78,12 @@ def examples_job(
     labels: LazyArray | None = None,
 ) -> Job[Examples]:
     """Measure a field, and find what is blank in it whichever features are chosen."""
-    faults = []
-    for index in channels.measured:
-        faults.append((yield from survey(Plane(field.data[index]))).reason)
     rows = yield from field_rows_job(field, channels, settings, labels)
     usable = np.isfinite(rows.values).any(axis=1)
-    if all(faults):
+    blank = yield from _blank_job(field, channels, rows)
+    if all(blank):
+        rows = rows._replace(reasons=[reason or _BLANK for reason in rows.reasons])
         usable[:] = False
-        rows = rows._replace(reasons=faults[:1] * len(usable))
     shape = field.data.shape
     kind = ImageKind(
         channels,
@@ -93,9 +92,21 @@ def examples_job(
         side=round((shape[-1] * shape[-2]) ** 0.5),
         spacing=field.spacing,
         pixel_sizes=(field.spacing[-1],) * 2 if field.spacing else None,
-        blank=tuple(place for place, fault in enumerate(faults) if fault),
+        blank=tuple(np.flatnonzero(blank).tolist()),
     )
     return Examples(rows, rows.origin(field), usable, kind)
+
+
+def _blank_job(field: FieldOfView, channels: Channels, rows: FieldRows) -> Job[list[bool]]:
+    """Whether each measured channel shows nothing. Some feature sets give noise values too."""
+    if own := [column for column, name in enumerate(rows.names) if name.startswith("mtas_")]:
+        # mtas has tested this already, and also sees cells that are fainter than the noise.
+        missing = np.isnan(rows.values[:, own]).all(axis=0)
+        return missing.reshape(len(channels.measured), -1).all(axis=1).tolist()
+    blank = []
+    for index in channels.measured:
+        blank.append(bool((yield from survey(Plane(field.data[index]))).reason))
+    return blank
 
 
 def comparable_examples_job(

@@ -7,9 +7,8 @@ import numpy as np
 from napari_tas.core.arrays import Array, LazyArray
 from napari_tas.core.errors import InputError
 from napari_tas.core.jobs import Job, finish
-from napari_tas.features.measure import feature_columns, measure_job
 from napari_tas.features.regions import find_regions_job
-from napari_tas.features.settings import FeatureSettings
+from napari_tas.features.rows import measure_rows_job
 from napari_tas.io.image import FieldOfView, nuclear_channel
 from napari_tas.phenotype.channels import Channels, spell
 from napari_tas.phenotype.settings import MeasureSettings
@@ -46,16 +45,9 @@ def measure_field(
     """The features of a field, or of each region of `labels`, after the columns of its source."""
     import pandas as pd
 
-    return pd.DataFrame(field_columns(field, settings, labels))
-
-
-def field_columns(
-    field: FieldOfView, settings: MeasureSettings, labels: LazyArray | None = None
-) -> dict[str, Any]:
-    """The columns of `measure_field`, without the cost of a table."""
     rows = finish(field_rows_job(field, Channels.of(field, settings), settings, labels))
     features = dict(zip(rows.names, rows.values.T, strict=True))
-    return rows.origin(field) | features | {"reason": rows.reasons}
+    return pd.DataFrame(rows.origin(field) | features | {"reason": rows.reasons})
 
 
 def field_rows_job(
@@ -69,16 +61,13 @@ def field_rows_job(
     if is_automatic:
         labels = yield from find_cells_job(field, channels, settings)
     everything = channels.measured == tuple(range(len(channels.names)))
-    table = yield from measure_job(
+    places, names, values, reasons = yield from measure_rows_job(
         field.data if everything else field.data[list(channels.measured)],
         labels,
         axes="C" + "ZYX"[1 - field.data.ndim :],
         channel_names=[channels.names[index] for index in channels.measured],
-        settings=FeatureSettings.resolve(settings),
+        settings=settings,
     )
-    names = tuple(feature_columns(table))
-    places = {name: table[name].to_numpy() for name in ("z", "label") if name in table}
-    values, reasons = table[list(names)].to_numpy(copy=True), table["reason"].tolist()
     if labels is None:
         return FieldRows(places, names, values, reasons, None)
     places |= yield from _boxes_job(labels, places["label"])

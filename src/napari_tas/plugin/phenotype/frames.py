@@ -6,9 +6,10 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from matplotlib.colors import to_rgba
 from napari.components import ViewerModel
 from napari.layers import Image, Labels
-from napari.utils.colormaps import DirectLabelColormap, transform_color
+from napari.utils import DirectLabelColormap
 
 from napari_tas.core.arrays import LazyArray
 from napari_tas.core.colours import colour
@@ -152,7 +153,7 @@ def show_classes(
 
 def colour_by_class(layer: Labels, table: pd.DataFrame, classes: Sequence[str]) -> None:
     """Regions without a class are grey, and unfamiliar ones are faint."""
-    tints = {name: transform_color(colour(index))[0] for index, name in enumerate(classes)}
+    tints = {name: np.array(to_rgba(colour(index))) for index, name in enumerate(classes)}
     faint = {name: tint * (1, 1, 1, _UNFAMILIAR_OPACITY) for name, tint in tints.items()}
     colours = {
         label: (faint if unfamiliar else tints)[name]
