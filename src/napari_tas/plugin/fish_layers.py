@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from napari.components import ViewerModel
 from napari.layers import Labels, Layer, Points
+from napari.utils import CyclicLabelColormap
 
 from napari_tas.core.arrays import Array
 from napari_tas.fish.report.painter import probe_styles
@@ -17,6 +18,8 @@ from napari_tas.plugin.sources import full_resolution, to_world
 
 # Above this size, a volume is not searched for changes each time that its slider moves.
 _QUICK_PIXELS = 2**24
+# Pale, so that they show on any stain and are not taken for a probe.
+_OUTLINES = ["white", "#ffe9a8", "#bfe6ff", "#d9ccff"]
 
 
 class FishLayers:
@@ -169,7 +172,7 @@ def output_layers(
 ) -> tuple[Labels, dict[str, Points], Points]:
     """Add or update the nuclei, each probe's dots and the rejected candidates on `source`."""
     moment = "".join(f"{axis} {at} " for axis, at in field.source.items() if axis != "path")
-    nuclei = show_output(viewer, source, f"{moment}nuclei", Labels, field.labels, opacity=0.8)
+    nuclei = show_output(viewer, source, f"{moment}nuclei", Labels, field.labels, opacity=0.9, colormap=CyclicLabelColormap(colors=_OUTLINES))
     nuclei.contour = nuclei.contour or 1
     nuclei.selected_label = int(np.max(field.shapes.index.to_numpy(), initial=0)) + 1
     styles = probe_styles(field.probes)

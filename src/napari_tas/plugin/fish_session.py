@@ -2,6 +2,7 @@
 
 import weakref
 from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
 
 from napari.components import ViewerModel
 from napari.layers import Image, Labels, Layer, Points
@@ -22,6 +23,7 @@ class Session:
     def __init__(self, viewer: ViewerModel) -> None:
         self._viewer = weakref.ref(viewer)
         self.review = Review()
+        self.model: Path | None = None  # The dot model that the widget counts with.
         self.sources: dict[FieldReview, Sequence[Layer]] = {}
         self.shown: dict[FieldReview, FishLayers] = {}
         self._listener: weakref.WeakMethod[Callable[[], object]] | None = None
@@ -40,7 +42,7 @@ class Session:
         sources: Sequence[Layer],
         confirm: Callable[[str], bool] | None = None,
     ) -> None:
-        """Take a new count of the `sources` layers. It replaces, and inherits from, an earlier one."""
+        """Take a new count of `sources`. It replaces, and inherits from, an earlier one."""
         require_open(self.viewer, sources[0])
         earlier = self.review.earlier_count(field) or self._counted_on(field, sources[0])
         if earlier and (lost := field.adopt(earlier)):
@@ -101,6 +103,7 @@ class Session:
                     layer.visible = False
         for layer in shown.layers:
             layer.visible = layer is not shown.rejected or "probability" in field.dots
+        self.viewer.layers.selection.active = next(iter(shown.dots.values()))
         groups = field_layers(self.viewer)
         if len(groups) > 1 and isinstance(own[0], Image):
             for group in groups:

@@ -124,7 +124,7 @@ class FieldReview:
             self._edited()
 
     def adopt(self, earlier: "FieldReview") -> int:
-        """Take over the corrections of an `earlier` count of this field; returns how many cannot be."""
+        """Take over the corrections of an `earlier` count. Returns how many do not fit."""
         by_pixels = {mark: name for name, mark in self.fingerprints.items() if mark}
         names = {
             probe: by_pixels.get(earlier.fingerprints.get(probe, 0), probe)

@@ -1,6 +1,6 @@
 """Choosing channels, or the user's own Labels and Points layers, as nuclei and probes."""
 
-import os
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -94,7 +94,7 @@ class Choice(NamedTuple):
 class ChannelChoice(QWidget):
     """An image, its nuclear channel and its probes. Channels of other layers can be ticked too."""
 
-    def __init__(self, viewer: "napari.Viewer") -> None:
+    def __init__(self, viewer: napari.Viewer) -> None:
         super().__init__()
         self._viewer = viewer
         self._channels: list[Channel] = []
@@ -175,9 +175,8 @@ class ChannelChoice(QWidget):
             for index, name in enumerate(names):
                 title = f"{layer.name}: {name}" if len(names) > 1 else layer.name
                 found.append(Channel(layer, index, name, title))
-        shared = os.path.commonprefix([channel.name for channel in found])
-        cut = max(shared.rfind(mark) for mark in "_- .:") + 1 if len(found) > 1 else 0
-        return [channel._replace(name=channel.name[cut:] or channel.name) for channel in found]
+        names = _telling_words([channel.name for channel in found])
+        return [channel._replace(name=name) for channel, name in zip(found, names, strict=True)]
 
     def _refresh(self) -> None:
         chosen = self.image.layer
@@ -208,6 +207,13 @@ class ChannelChoice(QWidget):
         )
 
 
+def _telling_words(names: list[str]) -> list[str]:
+    """The names without the words that all of them hold, if that still tells them apart."""
+    words = [re.split(r"[\s_:]+", name) for name in names]
+    short = [" ".join(w for w in own if any(w not in other for other in words)) for own in words]
+    return short if len(set(short) - {""}) == len(names) else names
+
+
 def _likely_nuclear(channels: Sequence[Channel]) -> int:
     """By its name, or as the one layer shown in blue; -1 if neither tells."""
     named = nuclear_channel(tuple(channel.name for channel in channels))
@@ -218,7 +224,7 @@ def _likely_nuclear(channels: Sequence[Channel]) -> int:
 class OwnLayersChoice(QWidget):
     """A Labels layer and any Points layers. Those that are no results of ours start ticked."""
 
-    def __init__(self, viewer: "napari.Viewer") -> None:
+    def __init__(self, viewer: napari.Viewer) -> None:
         super().__init__()
         self._viewer = viewer
         self._points: list[Points] = []

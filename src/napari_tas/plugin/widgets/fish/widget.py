@@ -38,7 +38,7 @@ _OWN_LAYERS = (
 
 
 class CountDotsWidget(JobWidget):
-    def __init__(self, viewer: "napari.Viewer") -> None:
+    def __init__(self, viewer: napari.Viewer) -> None:
         super().__init__(viewer)
         self.session = kept_work(
             self.viewer,
@@ -57,6 +57,7 @@ class CountDotsWidget(JobWidget):
         self.tabs.addTab(self._score_page(), "Score")
         self.body.addWidget(self.tabs)
         self.layout().insertWidget(1, self._footer())
+        self.layout().setStretch(0, 1)
 
         # Layers follow an edit at once. The score waits until they are drawn, the plot longer.
         self._soon = QTimer(self, singleShot=True, interval=20, timeout=self.update_score)
@@ -79,7 +80,6 @@ class CountDotsWidget(JobWidget):
             prefer=lambda layer: False,
         )
         self.model = combo("A model from Train dot classifier, which tells dots from artefacts.")
-        self.model.addItems(["none", "Load a model…"])
         self.model.activated.connect(self._pick_model)
         self.form = SettingsForm(FishSettings, omit=("nuclear", "probe"))
         self.count_button = self.button(
@@ -129,7 +129,7 @@ class CountDotsWidget(JobWidget):
             self.button("Drop field", "Take this field out of its sample.", self.drop_field),
         )
         choices = row(labelled({"Field": self.fields}), labelled({"Sample": self.sample}))
-        footer = _page(self.summary, choices, buttons, stretch=self.summary)
+        footer = _page(self.summary, choices, buttons)
         footer.layout().setContentsMargins(0, 0, 0, 0)
         return footer
 
@@ -144,7 +144,7 @@ class CountDotsWidget(JobWidget):
         self._count(self.channels.every_field(), None)
 
     def _count(self, choices: Sequence[Choice], nuclei: Labels | None) -> None:
-        model, axes = self.model.currentData(), self.channels.stack_axes.value
+        model, axes = self.session.model, self.channels.stack_axes.value
         jobs = [
             count_image_job(self.viewer, layers, nuclei, model, axes, self.form.read(**channels))
             for layers, channels in choices
@@ -185,14 +185,22 @@ class CountDotsWidget(JobWidget):
         self.say(f"Counted {nuclei} nuclei{unit}. {_NEXT}")
 
     def _pick_model(self, index: int) -> None:
-        if index == self.model.count() - 1:
-            self.model.setCurrentIndex(0)
-            with self.reporting():
-                if path := self.ask_open("Load a dot model", "Models (*.tasmodel)"):
-                    load_dot_model(path)
-                    self.model.insertItem(1, path.name, str(path))
-                    self.model.setCurrentIndex(1)
-                    self.say("Press Count to use the model.")
+        with self.reporting():
+            if index == 0:
+                self.session.model = None
+            elif index == self.model.count() - 1 and (
+                path := self.ask_open("Load a dot model", "Models (*.tasmodel)")
+            ):
+                load_dot_model(path)
+                self.session.model = path
+                self.say("Press Count to use the model.")
+        self._show_model()
+
+    def _show_model(self) -> None:
+        loaded = [self.session.model.name] if self.session.model else []
+        self.model.clear()
+        self.model.addItems(["none", *loaded, "Load a model…"])
+        self.model.setCurrentIndex(len(loaded))
 
     def _go(self, field: FieldReview) -> None:
         with self.reporting():
@@ -216,6 +224,7 @@ class CountDotsWidget(JobWidget):
     def update_score(self) -> None:
         """Bring the footer and the tab in view up to date."""
         self._soon.stop()
+        self._show_model()
         review = self.session.review
         if self._field not in review.fields:
             self._field = review.fields[-1] if review.fields else None
