@@ -5,16 +5,23 @@ import napari_tas as nt
 from napari_tas.batch import cluster
 from napari_tas.batch.phenotypes import measure_files_job
 from napari_tas.core.jobs import finish
-from support.folders import write_images
+from support.folders import texture, write_images
+from support.vendor_files import write_czi
 
 distributed = pytest.importorskip("distributed")
 
 
 def test_a_scheduler_gives_the_local_table_even_when_a_worker_is_killed(tmp_path, cli):
     write_images(tmp_path / "in", [f"{index}.tif" for index in range(120)])
+    scenes = [(texture(s, (200, 200)).astype("u2"), {"S": s}) for s in range(3)]
+    write_czi(tmp_path / "in/0 large.czi", scenes)
     local = nt.measure_files(tmp_path / "in", tmp_path / "local.csv", features="tas").table
     with distributed.LocalCluster(
-        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+        n_workers=2,
+        threads_per_worker=1,
+        host="127.0.0.1",
+        dashboard_address=None,
+        preload=["import napari_tas.io.formats.common as common\ncommon.LAZY_BYTES = 2**16"],
     ) as workers:
         address, victim = workers.scheduler_address, psutil.Process(workers.workers[0].pid)
         job = measure_files_job(

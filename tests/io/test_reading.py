@@ -51,6 +51,18 @@ def test_tiff_pixels(tmp_path, array_type, options):
     same(image.data[1, ::-2, 7:33, 41], data[1, ::-2, 7:33, 41])
 
 
+@pytest.mark.parametrize(
+    ("shape", "options"),
+    [
+        ((40, 50, 3), {"compression": "jpeg", "tile": (16, 32)}),
+        ((3, 40, 50), {"planarconfig": "separate", "compression": "zlib", "predictor": True}),
+    ],
+)
+def test_colour_tiles_and_strips(tmp_path, array_type, shape, options):
+    path = tiff(tmp_path, pixels(*shape), photometric="rgb", **options)
+    same(read_image(path).data[1:, 17:, 1:], tifffile.imread(path)[1:, 17:, 1:])
+
+
 @pytest.mark.parametrize("axes", ["ZCYX", "CZYX", "TCZYX"])
 def test_fields_follow_the_axes_of_the_file(tmp_path, axes):
     truth = pixels(4, 2, 3, 8, 9)

@@ -23,6 +23,8 @@ def executor_for(scheduler: str | None) -> Iterator[Executor | None]:
         raise InputError('--scheduler needs Dask. Install it: pip install "napari-tas[cluster]"')
     from distributed import Client
 
+    from napari_tas.batch.worker_plugin import ReadTilesLocally
+
     try:
         # As the default, the client would send the tiles of lazy images across the network.
         client = Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
@@ -32,5 +34,10 @@ def executor_for(scheduler: str | None) -> Iterator[Executor | None]:
             "'dask scheduler' prints, or leave out --scheduler to work on this machine."
         ) from None
     with client:
-        # Not pure: a file may have changed since the cluster last saw its name.
-        yield client.get_executor(pure=False)
+        client.register_plugin(ReadTilesLocally(), name=client.id)
+        try:
+            # Not pure: a file may have changed since the cluster last saw its name.
+            yield client.get_executor(pure=False)
+        finally:
+            if client.status == "running":
+                client.unregister_worker_plugin(client.id)

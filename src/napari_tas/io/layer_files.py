@@ -77,7 +77,7 @@ def read_layers(path: PathLike) -> list[StoredLayer]:
         for index, entry in enumerate(contents.layers):
             data, stored = arrays[f"data{index}"], arrays.get(f"table{index}")
             if large and entry.kind != "points" and data.nbytes > common.LAZY_BYTES:
-                data = common.lazy(data, "?" * data.ndim, data.chunks)
+                data = common.lazy(data, "YX".rjust(data.ndim, "Q"), data.chunks)
             else:
                 data = data[...]
             table = None if stored is None else pd.read_parquet(BytesIO(stored[...].tobytes()))

@@ -16,8 +16,10 @@ MAX_PLANES = 2**24
 MAX_BLOCK_BYTES = 2**31
 # Blank tiles shrink about 30,000-fold under the best codec.
 MAX_COMPRESSION = 50_000
-# What one step of Dask reads along Y and X.
-_CHUNK_SIDE = 2048
+# What one step of Dask reads along Y and X. Every slice costs Dask a pass over all chunks, so
+# these grow with the plane.
+_CHUNK_SIDES = (1024, 4096)
+_CHUNKS_ALONG_A_SIDE = 64
 
 _MICROMETRES = {
     **dict.fromkeys(("µm", "μm", "um", "\\u00b5m", "micron", "microns"), 1.0),
@@ -83,13 +85,26 @@ def lazy(source: Any, axes: str, block: tuple[int, ...]) -> LazyArray:
     import dask.array as da
 
     spatial = [i for i, axis in enumerate(axes) if axis in "YX"]
+    mean_side = math.isqrt(math.prod(source.shape[i] for i in spatial))
+    side = int(np.clip(mean_side // _CHUNKS_ALONG_A_SIDE, *_CHUNK_SIDES))
     chunks = list(block)
     for i in reversed(spatial):
         rest = math.prod(chunks[j] for j in spatial if j != i)
-        wanted = _CHUNK_SIDE if i == spatial[-1] else _CHUNK_SIDE**2 // rest
+        wanted = side if i == spatial[-1] else side**2 // rest
         chunks[i] = max(wanted // block[i], 1) * block[i]
     meta = np.empty((0,) * len(axes), source.dtype)
     return da.from_array(source, tuple(chunks), name=False, fancy=False, meta=meta)
+
+
+def paste(target: Array, target_start: Array, piece: Array, piece_start: Array) -> None:
+    """Copy what `piece` shares with `target`, both placed by their first corners."""
+    into, out_of = [], []
+    shifts = (piece_start - target_start).tolist()
+    for shift, length, room in zip(shifts, piece.shape, target.shape, strict=True):
+        first, last = max(shift, 0), min(shift + length, room)
+        into.append(slice(first, last))
+        out_of.append(slice(first - shift, last - shift))
+    target[tuple(into)] = piece[tuple(out_of)]
 
 
 class Windows:

@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 import tifffile
 
-from napari_tas.core.arrays import Array, LazyArray
 from napari_tas.core.errors import InputError
 from napari_tas.io.formats import common, tiff_metadata
+from napari_tas.io.formats.tiff_windows import lazy_series
 from napari_tas.io.image import Image
 
 # tifffile logs these faults and carries on, with fewer planes or with zeros in their place.
@@ -65,7 +65,9 @@ def _is_preview(series: Any) -> bool:
 
 def _read(tiff: Any, index: int, lazily: bool) -> Image:
     series = tiff.series[index]
-    levels = [_lazy(each) for each in series.levels] if lazily else [series.asarray(maxworkers=1)]
+    levels = (
+        [lazy_series(each) for each in series.levels] if lazily else [series.asarray(maxworkers=1)]
+    )
     first_file = series.keyframe.parent if not series.is_multifile else series[0].parent
     image = Image(
         levels[0],
@@ -97,24 +99,6 @@ def _is_complete(page: Any) -> bool:
     # Scanners leave out empty tiles on purpose; an empty strip was never written.
     filled = key.is_tiled or all(counts)
     return filled and len(counts) >= math.prod(key.chunked) and end <= page.parent.filehandle.size
-
-
-def _lazy(series: Any) -> LazyArray:
-    if series.dataoffset is None:
-        import zarr
-
-        stored = zarr.open_array(series.aszarr(level=0, multiscales=False), mode="r")
-        return common.lazy(stored, series.axes, stored.chunks)
-
-    file, offset, shape = series.keyframe.parent, series.dataoffset, series.shape
-    path, dtype = file.filehandle.path, series.dtype.newbyteorder(file.byteorder)
-
-    def read(window: tuple[slice, ...]) -> Array:
-        # A map that stayed open would count every page that it ever touched as our memory.
-        return np.array(np.memmap(path, dtype, "r", offset, shape)[window], series.dtype)
-
-    block = tuple(n if axis == "S" else 1 for n, axis in zip(shape, series.axes, strict=True))
-    return common.lazy(common.Windows(shape, series.dtype, read), series.axes, block)
 
 
 def _with_palette(image: Image, page: Any) -> Image:

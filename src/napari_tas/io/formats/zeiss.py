@@ -95,9 +95,7 @@ def _mosaic(blocks: list[_Block], lock: threading.Lock) -> common.Windows:
         for i in np.flatnonzero(((starts < high) & (stops > low)).all(axis=1)):
             with lock:
                 tile = blocks[i].read().reshape(blocks[i].shape)
-            first, last = np.maximum(starts[i], low), np.minimum(stops[i], high)
-            part = tile[tuple(map(slice, first - starts[i], last - starts[i]))]
-            pixels[tuple(map(slice, first - low, last - low))] = part
+            common.paste(pixels, low, tile, starts[i])
         return pixels
 
     return common.Windows(shape, dtype, read)

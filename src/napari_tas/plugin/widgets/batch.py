@@ -46,7 +46,7 @@ _NOTES_SHOWN = 3
 
 
 class BatchWidget(JobWidget):
-    def __init__(self, viewer: "napari.Viewer") -> None:
+    def __init__(self, viewer: napari.Viewer) -> None:
         super().__init__(viewer)
         self.job = QComboBox(toolTip="What to do with each image.")
         for command, (title, _, _) in _JOBS.items():
@@ -62,7 +62,7 @@ class BatchWidget(JobWidget):
         }
         self.files = TableView("One row for each field, with what the file names tell.")
         self.table = TableView("The first rows of the results, or the files that failed.")
-        self.plate = PlatePanel(viewer)
+        self.plate = PlatePanel(self.viewer)
         self.plate.changed.connect(self._draw_plate)
         self.plate.well_chosen.connect(self._open_well)
         self._results: PlateResults | None = None
