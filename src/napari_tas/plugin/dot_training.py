@@ -43,7 +43,7 @@ def dot_candidates(
 def mark_dots(
     viewer: ViewerModel, verdicts: str | Iterable[str], rows: Iterable[int] | None = None
 ) -> None:
-    """Mark rows of the `dot_candidates` layer, by default its selection: real, artefact or ``""``."""
+    """Mark rows of the `dot_candidates` layer, or its selection: real, artefact or ``""``."""
     marking = Marking.of(viewer)
     marking.mark(marking.selected if rows is None else list(rows), verdicts)
 

@@ -9,18 +9,20 @@ from napari.components import ViewerModel
 from napari.layers import Image, Points
 from napari.utils.colormaps.standardize_color import transform_color
 
+from napari_tas.core.arrays import Array
 from napari_tas.core.colours import colour
 from napari_tas.core.errors import InputError
 from napari_tas.fish.learning.candidates import Candidates
 from napari_tas.fish.learning.labels import DotLabels
 from napari_tas.fish.learning.model import DotModel
+from napari_tas.fish.learning.paper_features import PAPER_FEATURES
 from napari_tas.plugin.fish_images import image_layers
 from napari_tas.plugin.fish_session import Session
-from napari_tas.plugin.outputs import show_output
+from napari_tas.plugin.outputs import require_open, show_output
 
 VERDICTS = ("", "real", "artefact")
-COLOURS = ("#bbbbbb", colour(0), colour(1))
-_SYMBOLS, _BORDERS = ("disc", "disc", "diamond"), (0.05, 0.15, 0.15)
+COLOURS = ("#bbbbbb", colour(2), colour(1))
+_SYMBOLS = ("disc", "square", "diamond")
 
 _markings: "weakref.WeakKeyDictionary[ViewerModel, Marking]" = weakref.WeakKeyDictionary()
 
@@ -37,6 +39,7 @@ class Marking:
         self.listener: weakref.WeakMethod[Callable[[], object]] | None = None
         self._layer: Points | None = None
         self._selected: list[int] = []
+        self._ring = 10.0
 
     @classmethod
     def of(cls, viewer: ViewerModel) -> "Marking":
@@ -58,14 +61,25 @@ class Marking:
     def select(self, rows: Iterable[int]) -> None:
         """Highlight candidates in the viewer. The next verdict is for them."""
         self._selected = [int(row) for row in rows]
-        if self.layer is not None:
+        if self.layer is not None and self.candidates:
             self.layer.selected_data = set(self._selected)
+            self._size(self.layer, self.candidates)
+
+    def nearest(self, position: Array) -> int | None:
+        """The candidate in view whose ring is nearest to a world position, if that is inside it."""
+        layer, points = self.layer, self.require_candidates().points
+        if layer is None:
+            return None
+        offsets = points - layer.world_to_data(position)
+        distance = np.hypot(offsets[:, -2], offsets[:, -1])
+        distance[(np.abs(offsets[:, :-2]) > 0.5).any(axis=1)] = np.inf
+        return int(distance.argmin()) if distance.min() <= self._ring / 2 else None
 
     def begin(self, candidates: Candidates, sources: Sequence[Image]) -> Points:
-        """Show an image's candidates in place of the previous ones, and hide what would cover them."""
-        previous, self.candidates = self.layer, None
+        """Show an image's candidates in place of the last, and hide what would cover them."""
+        require_open(self.viewer, sources[0])
         self.select([])
-        width = np.sqrt(candidates.features["paper_area"].median())
+        previous, self.candidates = self.layer, None
         layer = show_output(
             self.viewer,
             sources[0],
@@ -74,7 +88,8 @@ class Marking:
             candidates.points,
             face_color="transparent",
         )
-        layer.size = np.clip(4 * width, 10, 24)
+        areas = candidates.features["paper_area"][candidates.likely]
+        self._ring = float(np.clip(3.5 * np.sqrt(areas.median()), 10, 24)) if len(areas) else 10
         if layer is not previous:
             layer.events.data.connect(self._on_edit)
             if previous is not None:
@@ -121,15 +136,25 @@ class Marking:
 
     def _draw(self, layer: Points, candidates: Candidates) -> None:
         kinds = (self.verdicts == "real") + 2 * (self.verdicts == "artefact")
-        layer.features = candidates.dots.assign(verdict=self.verdicts).join(candidates.features)
+        features = candidates.features[list(PAPER_FEATURES)]
+        layer.features = candidates.dots.assign(verdict=self.verdicts).join(features)
         layer.border_color = transform_color(list(COLOURS))[kinds]
-        layer.border_width = np.take(_BORDERS, kinds)
         layer.symbol = np.take(_SYMBOLS, kinds)
         layer.editable = False
+        self._size(layer, candidates)
+
+    def _size(self, layer: Points, candidates: Candidates) -> None:
+        """Unlikely candidates are many, so their rings are small. Selected ones stand out."""
+        marked = self.verdicts != ""
+        sizes = np.where(marked | candidates.likely, 1, 0.4)
+        borders = np.where(marked, 0.13, 0.05)
+        sizes[self.selected], borders[self.selected] = 1.5, 0.13
+        layer.size, layer.border_width = self._ring * sizes, borders
 
     def _on_edit(self, event: Any) -> None:
         """Candidates are marked, never moved or deleted: their rows must stay what they are."""
         layer, done = event.source, not event.action.endswith("ing")
         if done and self.candidates and not np.array_equal(layer.data, self.candidates.points):
+            layer.selected_data = set()
             layer.data = self.candidates.points
             self.refresh()

@@ -6,12 +6,11 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 from PIL import ImageColor
-from skimage.filters import threshold_otsu
 
 from napari_tas.core.arrays import Array
 from napari_tas.core.errors import InputError
 from napari_tas.core.jobs import Job, Progress
-from napari_tas.fish.learning.crops import RADIUS, SIDE, crop_batches, read_plane
+from napari_tas.fish.learning.crops import crop_batches, read_plane
 from napari_tas.fish.learning.features import feature_names, measure_crops
 from napari_tas.fish.learning.imaging import DotImage
 from napari_tas.fish.learning.model import DotModel
@@ -21,11 +20,14 @@ from napari_tas.fish.tally import positions
 ALL_FEATURES = ("paper", "local")
 _NUCLEAR_TINT = (35, 45, 90)
 _CONTRAST_SAMPLE = 64
+_COLUMNS = ("probe", "z", "y", "x", "label", "snr", "accepted", "probability")
+_REACH = 13
+PICTURE_SIDE = 2 * _REACH + 1
 
 
 @dataclass(frozen=True, eq=False)
 class Candidates:
-    """`dots` has ``probe``, (``z``,) ``y``, ``x`` and, once a model has spoken, ``probability``."""
+    """`dots` are rows of a count, and have a ``probability`` once a model has judged them."""
 
     image: DotImage
     dots: pd.DataFrame
@@ -45,14 +47,22 @@ class Candidates:
     def by_doubt(self, verdicts: Array) -> Array:
         """The rows with the least certain first, and those that have a verdict last.
 
-        Before any model, a dot is in doubt if it is neither clearly bright nor clearly faint.
+        Before any model, the faintest that detection accepted and the clearest that it rejected
+        take turns.
         """
         if "probability" in self.dots:
-            certainty = np.abs(self.dots["probability"].fillna(0.5).to_numpy() - 0.5)
+            certainty = (self.dots["probability"] - 0.5).abs()
         else:
-            snr = self.features["snr_2"].fillna(0).to_numpy()
-            certainty = np.abs(snr - threshold_otsu(snr))
-        return np.lexsort((certainty, verdicts != ""))
+            snr, accepted = self.dots["snr"], self.dots["accepted"]
+            certainty = snr.where(accepted, -snr).groupby(accepted).rank(method="first")
+        return np.lexsort((certainty.to_numpy(float), verdicts != ""))
+
+    @cached_property
+    def likely(self) -> Array:
+        """Which dots the model, or else detection, takes for real."""
+        if "probability" in self.dots:
+            return (self.dots["probability"] >= 0.5).to_numpy()
+        return self.dots["accepted"].to_numpy(bool)
 
     def picture(self, row: int) -> Array:
         """RGB uint8 round a dot. All share one contrast, so that a faint dot looks faint."""
@@ -67,15 +77,15 @@ class Candidates:
         return positions(self.dots)
 
     def _pixels(self, row: int) -> Array:
-        """(SIDE, SIDE, channels). Unlike `crop_batches`, this reads no more than it shows."""
+        """(y, x, channels). Unlike `crop_batches`, this reads no more than it shows."""
         *plane, y, x = np.rint(self.points[row]).astype(int).clip(0)
         plane = [min(z, len(self.image.nuclear) - 1) for z in plane]
-        top, left = max(y - RADIUS, 0), max(x - RADIUS, 0)
-        window = np.s_[top : y + RADIUS + 1, left : x + RADIUS + 1]
+        top, left = max(y - _REACH, 0), max(x - _REACH, 0)
+        window = np.s_[top : y + _REACH + 1, left : x + _REACH + 1]
         channels = *self.image.probes.values(), self.image.nuclear
         seen = np.dstack([read_plane(channel, window, plane) for channel in channels])
-        pixels = np.full((SIDE, SIDE, len(channels)), np.nan)
-        pixels[top - y + RADIUS :, left - x + RADIUS :][: len(seen), : seen.shape[1]] = seen
+        pixels = np.full((PICTURE_SIDE, PICTURE_SIDE, len(channels)), np.nan)
+        pixels[top - y + _REACH :, left - x + _REACH :][: len(seen), : seen.shape[1]] = seen
         return pixels
 
     @cached_property
@@ -96,7 +106,7 @@ class Candidates:
 
 def candidates_job(image: DotImage, dots: pd.DataFrame) -> Job[Candidates]:
     """Those of a count's `dots` that lie in nuclei, as only these are left to a classifier."""
-    dots = dots[dots["label"] != 0].filter(["probe", "z", "y", "x", "label", "probability"])
+    dots = dots[dots["label"] != 0].filter(_COLUMNS)
     if dots.empty:
         raise InputError(
             "No candidate dot lies in a nucleus. Check the channels and the nuclei in "

@@ -38,7 +38,7 @@ class PlotsPanel(QWidget):
         self.plot = Plot(
             host.viewer,
             "Above: each class's density. Below: draw round dots to highlight them in the viewer.",
-            height=420,
+            height=470,
         )
         for choice in (self.across, self.up):
             choice.setSizeAdjustPolicy(
@@ -130,7 +130,7 @@ class ComparisonPanel(QWidget):
             self.compare,
         )
         self.table = TableView("Features go by their numbers, which are listed above.", height=150)
-        self.plot = Plot(host.viewer, "The Simple network's accuracy.", height=260)
+        self.plot = Plot(host.viewer, "The Simple network's accuracy.", height=300)
         key = text_label(", ".join(map(plots.feature_title, PAPER_FEATURES)))
         _stack(
             self,
@@ -144,7 +144,12 @@ class ComparisonPanel(QWidget):
     def rank(self) -> None:
         self.plot.hide()
         job = _ranking_job(self._marking.labels.snapshot(), self.size_box.value())
-        self._host.start(job, self.table.show_table)
+
+        def show(ranking: pd.DataFrame) -> None:
+            self.table.show_table(ranking)
+            self._host.say("To train on a subset, type it under Expert settings > Dot features.")
+
+        self._host.start(job, show)
 
     def compare(self) -> None:
         job = paper_experiments_job(self._marking.labels.snapshot(), settings=self._form.read())

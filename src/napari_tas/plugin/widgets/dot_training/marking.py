@@ -10,8 +10,7 @@ from PIL import ImageColor
 from qtpy.QtWidgets import QVBoxLayout, QWidget
 
 from napari_tas.core.arrays import Array
-from napari_tas.fish.learning.candidates import Candidates
-from napari_tas.fish.learning.crops import RADIUS, SIDE
+from napari_tas.fish.learning.candidates import PICTURE_SIDE, Candidates
 from napari_tas.plugin.dot_training_state import COLOURS, VERDICTS, Marking
 from napari_tas.plugin.outputs import go_to
 from napari_tas.plugin.widgets.base import JobWidget
@@ -20,6 +19,7 @@ from napari_tas.plugin.widgets.gallery import Gallery
 
 _VIEW_PIXELS = 110
 _DRAG_PIXELS = 4
+_BY_BUTTON = {1: "real", 2: "artefact"}
 
 
 class MarkingPanel(QWidget):
@@ -48,7 +48,7 @@ class MarkingPanel(QWidget):
         self.gallery = Gallery(
             "The candidates, least certain first, with the probability of being real. "
             "Press R or A to mark one and go on to the next.",
-            side=2 * SIDE,
+            side=2 * PICTURE_SIDE,
             caption_lines=2,
         )
         self.gallery.keys = dict(self._keys)
@@ -112,22 +112,16 @@ class MarkingPanel(QWidget):
             layer.bind_key(key, action, overwrite=True)
 
     def _on_press(self, layer: Points, event: Any) -> Iterator[None]:
-        """A click, but not a drag, turns a dot from unmarked to real, to artefact, and back."""
-        start, button = np.array(event.pos), event.button
-        dot = layer.get_value(
-            event.position,
-            view_direction=event.view_direction,
-            dims_displayed=event.dims_displayed,
-            world=True,
-        )
+        """A click, but not a drag, gives a dot its button's verdict, or takes that back."""
+        start, verdict = np.array(event.pos), _BY_BUTTON.get(event.button)
+        dot = self._marking.nearest(event.position) if len(event.dims_displayed) == 2 else None
         yield
         while event.type == "mouse_move":
             yield
-        if dot is None or button != 1 or np.hypot(*(event.pos - start)) > _DRAG_PIXELS:
+        if dot is None or not verdict or np.hypot(*(event.pos - start)) > _DRAG_PIXELS:
             return
         with self._host.reporting():
-            following = VERDICTS.index(self._marking.verdicts[dot]) + 1
-            self._marking.mark([dot], VERDICTS[following % len(VERDICTS)])
+            self._marking.mark([dot], "" if self._marking.verdicts[dot] == verdict else verdict)
             self._moves_view = False
             self.gallery.choose(self._place(dot))
             self._moves_view = True
@@ -147,9 +141,8 @@ class MarkingPanel(QWidget):
         dot = self._order[item]
         picture = self._marking.require_candidates().picture(dot)
         # Ticks at the edges point to the dot that is meant, and hide none of it.
-        picture[RADIUS, :3] = picture[RADIUS, -3:] = picture[:3, RADIUS] = picture[-3:, RADIUS] = (
-            200
-        )
+        middle, ends = PICTURE_SIDE // 2, [0, 1, 2, -3, -2, -1]
+        picture[middle, ends] = picture[ends, middle] = 200
         if verdict := self._verdicts[dot]:
             shade = ImageColor.getrgb(COLOURS[VERDICTS.index(verdict)])
             picture[:2] = picture[-2:] = picture[:, :2] = picture[:, -2:] = shade

@@ -90,7 +90,7 @@ class TrainDotsWidget(JobWidget):
             self.marking.begin(candidates, layers)
             self.say(
                 f"{len(candidates.dots)} candidates in {layers[0].name}. Press R or A for each, or "
-                "click dots in the viewer: once for real, twice for artefact. Then press Train."
+                "click dots in the viewer: left for real, right for artefact. Then press Train."
             )
 
         self.start(layer_candidates_job(self.viewer, layers, axes, settings), show)
