@@ -9,7 +9,7 @@ from napari_tas.core.errors import InputError
 from napari_tas.core.jit import kernel
 from napari_tas.core.jobs import Job, blocking, finish
 from napari_tas.features import tiling
-from napari_tas.features.bits import count_neighbours, pack
+from napari_tas.features.bits import count_neighbours, pack, pack_mask
 from napari_tas.features.histogram import histogram
 from napari_tas.features.layout import as_array, may_be_colour
 from napari_tas.features.plane import Plane, Scale, native, to_bytes
@@ -186,11 +186,6 @@ def _regions(plane: Plane, regions: Regions, settings: TasSettings) -> Job[Array
         return values
 
     return (yield from plane.each_region(regions, measure, scale))
-
-
-def pack_mask(mask: Array) -> Array:
-    """`pack` for a boolean array."""
-    return pack(mask.view(np.uint8), 1)
 
 
 @kernel()

@@ -50,6 +50,11 @@ def pack(image: Array, threshold: Any) -> Array:
     return mask
 
 
+def pack_mask(mask: Array) -> Array:
+    """`pack` for a boolean array, from Python."""
+    return pack(mask.view(np.uint8), 1)
+
+
 @kernel()
 def count_neighbours(white: Array, counted: Array) -> Array:
     """How many white pixels have 0, 1, ... 8 white neighbours (26 in a volume).

@@ -13,6 +13,7 @@ from napari_tas.features.plane import Plane, Scale
 
 BLANK = "the image is blank"
 NOISE = "the image is only noise"
+NO_PIXELS = "all pixels are NaN"
 
 _CLIPPED_ONE_IN = 1000
 _HOT_PIXELS = 5
@@ -35,6 +36,16 @@ class Survey(NamedTuple):
     high: float
     reason: str = ""
     is_spread: bool = False
+
+
+class _Pairs(NamedTuple):
+    """Pairs of bytes: their number, squared differences, and how many are unequal or at 255."""
+
+    size: int
+    squares: int
+    unequal: int
+    bright: int
+    both_bright: int
 
 
 _surveys: WeakKeyDictionary[Plane, Survey] = WeakKeyDictionary()
@@ -69,20 +80,33 @@ def _survey(plane: Plane) -> Job[Survey]:
     low, high = float(darkest[-1]), float(brightest[-1])
     if low == high:
         low, high = float(darkest[0]), float(brightest[0])
-    sums = np.zeros(5, np.int64)
+    sums = np.zeros((2, len(_Pairs._fields)), np.int64)
     for block in plane.blocks((low, high), halo=_FAR):
         yield block.progress
-        *depth, rows, columns = block.crop
-        ahead = block.pixels[*depth, rows.start :, columns.start :]
-        sums += _compare_pairs(np.ascontiguousarray(ahead).reshape(-1, *ahead.shape[-2:]))
-    pairs, near, far, bright_near, bright_far = sums.tolist()
-    if pairs < _FEWEST_PAIRS or abs(far - near) >= near * (0.03 + 6 / math.sqrt(pairs)):
+        planes = block.pixels[block.crop[:-2]].reshape(-1, *block.pixels.shape[-2:])
+        rows, columns = block.crop[-2:]
+        for row, lag in enumerate((1, _FAR)):
+            sums[row] += _compare(planes, lag, rows.start, rows.stop, columns.start, columns.stop)
+    near, far = (_Pairs(*row) for row in sums.tolist())
+    if far.size < _FEWEST_PAIRS or _has_texture(near, far):
         return Survey(low, high)
-    if bright_near - bright_far > 3.5 * math.sqrt(bright_near + bright_far):
-        # A few small objects, all in the clipped tail: the range must reach up to them.
+    if _has_small_objects(near, far):
+        # They may all lie in the clipped tail, so the range must reach up to them.
         return Survey(low, max(high, float(brightest[: _HOT_PIXELS + 1][-1])))
-    deviation = math.sqrt(near / pairs / 2)
-    return Survey(low, high, NOISE, is_spread=deviation > 255 / 3.8)
+    return Survey(low, high, NOISE, is_spread=math.sqrt(near.squares / near.size / 2) > 255 / 3.8)
+
+
+def _has_texture(near: _Pairs, far: _Pairs) -> bool:
+    """Whether neighbours are more alike than chance and uneven light would make them."""
+    difference = abs(far.squares / far.size * near.size - near.squares)
+    return difference >= near.squares * (0.03 + 6 / math.sqrt(max(near.unequal, 1)))
+
+
+def _has_small_objects(near: _Pairs, far: _Pairs) -> bool:
+    """Whether the brightest pixels touch each other, as hot pixels and noise do not."""
+    chance = far.both_bright / far.size * near.size
+    significant = min(3.5 * math.sqrt(near.both_bright + chance), max(near.bright / 3, 3))
+    return near.both_bright - chance > significant
 
 
 def _tails(plane: Plane) -> Job[tuple[Array, Array]]:
@@ -116,21 +140,33 @@ def _extremes(values: Array, count: int, *, largest: bool) -> Array:
 
 
 @kernel()
-def _compare_pairs(planes: Array) -> tuple[int, int, int, int, int]:
-    """Pairs, then for near and far pairs the squared differences and the count both at 255.
+def _compare(
+    planes: Array, lag: int, top: int, bottom: int, left: int, right: int
+) -> tuple[int, int, int, int, int]:
+    """`_Pairs` of the pixels in a window with those `lag` further down and to the right.
 
     Pairs are diagonal, so that the row and column noise of a camera is not taken for structure.
     """
     depth, height, width = planes.shape
-    pairs = near = far = bright_near = bright_far = 0
+    size = squares = unequal = bright = both_bright = 0
+    right = min(right, width - lag)
     for z in range(depth):
-        for y in range(height - _FAR):
-            row, next_row, far_row = planes[z, y], planes[z, y + 1, 1:], planes[z, y + _FAR, _FAR:]
-            for x in range(width - _FAR):
-                here, close, distant = np.int32(row[x]), np.int32(next_row[x]), np.int32(far_row[x])
-                pairs += 1
-                near += (here - close) * (here - close)
-                far += (here - distant) * (here - distant)
-                bright_near += here & close == 255
-                bright_far += here & distant == 255
-    return pairs, near, far, bright_near, bright_far
+        for y in range(top, min(bottom, height - lag)):
+            row = (z * height + y) * width
+            for first in range(row + left, row + right, 2**15):
+                # So many pairs add up within 32 bits, which doubles the sums in a vector.
+                a = b = c = d = np.int32(0)
+                length = min(2**15, row + right - first)
+                for i in range(first, first + length):
+                    here, there = (
+                        np.int32(planes.flat[i]),
+                        np.int32(planes.flat[i + lag * width + lag]),
+                    )
+                    a, b = (
+                        np.int32(a + (here - there) * (here - there)),
+                        np.int32(b + (here != there)),
+                    )
+                    c, d = np.int32(c + (here == 255)), np.int32(d + (here & there == 255))
+                size, squares, unequal = size + length, squares + a, unequal + b
+                bright, both_bright = bright + c, both_bright + d
+    return size, squares, unequal, bright, both_bright
