@@ -15,6 +15,7 @@ from napari_tas.batch.phenotypes import measure_files_job
 from napari_tas.batch.plate_results import PlateResults
 from napari_tas.batch.record import RunRecord
 from napari_tas.io.formats import common
+from napari_tas.io.tables import numbers, read_table
 from napari_tas.simulate.localisation import write_training_set
 from support.folders import cut, texture, write_images
 from support.vendor_files import write_zarr_plate
@@ -61,6 +62,22 @@ def test_rows_are_the_features_of_each_file_in_order(tmp_path, images, cli, name
     )
     record = RunRecord.load(tmp_path / f"{name}.run.json")
     assert (record.settings["features"], record.versions["numpy"]) == (["tas"], np.__version__)
+
+
+def test_csv_and_parquet_hold_the_same_for_mixed_images(tmp_path):
+    write_images(tmp_path, ["grey, '1'.tif"])
+    tifffile.imwrite(tmp_path / "rgb.tif", np.dstack([texture(1), texture(2), 0 * texture(3)]))
+    (tmp_path / "list.csv").write_text("path;name\ngrey, '1'.tif;=a\nrgb.tif;007\n")
+    stored = pd.read_parquet(measure(tmp_path / "list.csv", tmp_path / "out.parquet").table)
+    text = read_table(measure(tmp_path / "list.csv", tmp_path / "out.csv").table)
+    assert stored["name"].tolist() == text["name"].tolist() == ["=a", "007"]
+    assert stored["reason"].tolist() == text["reason"].tolist() != ["", ""]
+    for column, truth in (
+        ("tas_band_0", [nt.tas(texture(0))[0], np.nan]),
+        ("tas_red_band_0", [np.nan, nt.tas(texture(1))[0]]),
+    ):
+        np.testing.assert_array_equal(stored[column], truth)
+        np.testing.assert_allclose(numbers(text, column, "out"), truth)
 
 
 def test_the_settings_beside_a_table_repeat_it(tmp_path, images, cli):

@@ -1,110 +1,114 @@
-"""From a run's finished fields to one table, a few rows in memory at a time."""
+"""From a run's finished fields to one table, with one field in memory at a time."""
 
-import csv
-from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 from napari_tas.batch.plates import PlateMap
+from napari_tas.batch.rows import Kind, Rows, cell
 from napari_tas.batch.run import Run
-from napari_tas.batch.tasks import FieldResult, Rows, printable
+from napari_tas.batch.tasks import FieldResult, printable
 from napari_tas.core.jobs import Job, Progress
 from napari_tas.io.atomic import atomic_path
 from napari_tas.io.inputs import Input
-from napari_tas.io.tables import as_text, separator
+from napari_tas.io.tables import FORMULA_MARK, separator
 
 _FIRST = ("path", "sample", "plate", "well", "site", "position", "series", "time")
-# One row group of a Parquet file.
-_CELLS_PER_GROUP = 250_000
+_WIDENING: tuple[Kind, ...] = ("bool", "int64", "float64", "string")
+_ROW_GROUP_BYTES = 2**25
 
 
-def origin(item: Input, result: FieldResult, plate_map: PlateMap | None) -> dict[str, Any]:
-    """The columns that trace a field's rows back to it, and say what it shows."""
-    well = str(result.source.get("well", ""))
-    stated = (plate_map.row(item, well) if plate_map else {}) | item.columns
-    if item.more_files:
-        stated = stated | {"channel_files": "; ".join(Path(file).name for file in item.files)}
-    texts = {"path": item.path} | stated
-    return {name: printable(text) for name, text in texts.items()}
+class _Layout(NamedTuple):
+    """The columns that say where a row is from, then those measured, each with its type."""
+
+    origin: dict[str, Kind]
+    measured: dict[str, Kind]
+    renamed: dict[str, str]
 
 
 def table_job(run: Run, name: str, path: Path, plate_map: PlateMap | None) -> Job[None]:
     """Write the table `name` of every field: CSV, or Parquet if `path` ends in .parquet."""
-    stage = f"Writing {path.name}"
-    stated: dict[str, None] = {}
-    measured: dict[str, None] = {}
-    for item, result in run.fields():
-        stated |= dict.fromkeys(origin(item, result, plate_map))
-        measured |= dict.fromkeys([*result.source, *result.tables[name][0]])
-        yield Progress(stage)
-    # The user's own "time" or "label" must not pass for ours.
-    renamed = {each: f"input_{each}" for each in stated if each in measured and each != "well"}
-    names = dict.fromkeys(renamed.get(each, each) for each in stated) | measured
-    columns = [each for each in _FIRST if each in names]
-    columns += [each for each in names if each not in _FIRST]
-
-    def blocks() -> Iterator[list[list[Any]]]:
+    step = Progress(f"Writing {path.name}")
+    layout = yield from _layout_job(run, name, plate_map, step)
+    columns, sep = list(layout.measured), separator(path)
+    text_path = path.with_suffix(".csv") if path.suffix.lower() == ".parquet" else path
+    with atomic_path(text_path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
+        file.write(sep.join(map(cell, [*layout.origin, *columns])) + "\n")
         for item, result in run.fields():
-            same = origin(item, result, plate_map)
-            same = {renamed.get(each, each): value for each, value in same.items()}
-            yield aligned(same | result.source, result.tables[name], columns)
-
-    with atomic_path(path) as draft:
-        if path.suffix.lower() == ".parquet":
-            steps = _write_parquet(draft, columns, blocks)
-        else:
-            steps = _write_csv(draft, columns, blocks())
-        for _ in steps:
-            yield Progress(stage)
+            stated = _stated(item, result, plate_map)
+            origin = {layout.renamed.get(n, n): text for n, text in stated.items()} | result.source
+            start = "".join(cell(origin.get(column)) + sep for column in layout.origin)
+            lines = _lines(result.tables[name], columns, sep)
+            file.writelines(f"{start}{line}\n" for line in lines)
+            yield step
+    if text_path != path:
+        yield from _parquet_job(text_path, path, layout.origin | layout.measured, step)
 
 
-def aligned(same: dict[str, Any], table: Rows, columns: list[str]) -> list[list[Any]]:
-    """The rows of `table` with the values that are the `same` for all, in the order `columns`."""
-    names, rows = table
-    shared = [None, *same.values()]
-    places = {name: place for place, name in enumerate([*same, *names], 1)}
-    order = [places.get(name, 0) for name in columns]
-    return [list(map((shared + row).__getitem__, order)) for row in rows]
+def _stated(item: Input, result: FieldResult, plate_map: PlateMap | None) -> dict[str, str]:
+    """What the user's tables and file names say of a field."""
+    well = str(result.source.get("well", ""))
+    stated = {"path": item.path} | (plate_map.row(item, well) if plate_map else {}) | item.columns
+    if item.more_files:
+        stated["channel_files"] = "; ".join(Path(file).name for file in item.files)
+    return {name: printable(text) for name, text in (stated | {"path": item.path}).items()}
 
 
-def _write_csv(path: Path, columns: list[str], blocks: Iterable[list[list[Any]]]) -> Iterator[None]:
-    with path.open("w", encoding="utf-8", newline="") as file:
-        writer = csv.writer(file, delimiter=separator(path), lineterminator="\n")
-        writer.writerow(map(as_text, columns))
-        for rows in blocks:
-            # Only NaN differs from itself; its cell stays empty.
-            writer.writerows(
-                [as_text(v) if type(v) is str else v if v == v else None for v in row]
-                for row in rows
-            )
-            yield
+def _layout_job(run: Run, name: str, plate_map: PlateMap | None, step: Progress) -> Job[_Layout]:
+    stated: dict[str, Kind] = {}
+    sources: dict[str, Kind] = {}
+    measured: dict[str, Kind] = {}
+    seen = set()
+    for item, result in run.fields():
+        stated |= dict.fromkeys(_stated(item, result, plate_map), "string")
+        sources |= {
+            n: "int64" if isinstance(v, int) else "string" for n, v in result.source.items()
+        }
+        rows = result.tables[name]
+        if (rows.header, bool(rows.lines)) not in seen:
+            seen.add((rows.header, bool(rows.lines)))
+            for column, kind in rows.kinds.items():
+                known = measured.setdefault(column, "bool")
+                if rows.lines:  # An empty table's types mean nothing.
+                    measured[column] = max(known, kind, key=_WIDENING.index)
+        yield step
+    # The user's own "time" or "label" must not pass for ours.
+    renamed = {n: f"input_{n}" for n in stated if n != "well" and (n in sources or n in measured)}
+    origin = {renamed.get(n, n): kind for n, kind in stated.items()} | sources
+    return _Layout({n: origin[n] for n in _FIRST if n in origin} | origin, measured, renamed)
 
 
-def _write_parquet(path: Path, columns: list[str], blocks: Any) -> Iterator[None]:
+def _lines(rows: Rows, columns: list[str], sep: str) -> list[str]:
+    if sep == "," and list(rows.kinds) == columns:
+        return rows.lines
+    named = (dict(zip(rows.kinds, row, strict=True)) for row in rows.cells())
+    return [sep.join(cell(row.get(column)) for column in columns) for row in named]
+
+
+def _parquet_job(source: Path, path: Path, kinds: dict[str, Kind], step: Progress) -> Job[None]:
     import pyarrow as pa
+    import pyarrow.compute as pc
+    import pyarrow.csv as text
     import pyarrow.parquet as pq
 
-    def groups() -> Iterator[Any]:
-        for rows in _gathered(blocks(), max(_CELLS_PER_GROUP // len(columns), 1)):
-            cells = list(zip(*rows, strict=True)) or [()] * len(columns)
-            yield pa.table([pa.array(values) for values in cells], names=columns)
+    def unmarked(column: pa.Array) -> pa.Array:
+        is_text = column.type == pa.string()
+        return (
+            pc.replace_substring_regex(column, FORMULA_MARK.pattern, r"\1") if is_text else column
+        )
 
-    # A column's type is known only once all of it has been seen.
-    schema = pa.schema([(name, pa.null()) for name in columns])
-    for group in groups():
-        schema = pa.unify_schemas([schema, group.schema], promote_options="permissive")
-        yield
-    with pq.ParquetWriter(path, schema) as writer:
-        for group in groups():
-            writer.write_table(group.cast(schema))
-            yield
-
-
-def _gathered(blocks: Iterable[list[list[Any]]], size: int) -> Iterator[list[list[Any]]]:
-    rows: list[list[Any]] = []
-    for block in blocks:
-        rows += block
-        if len(rows) >= size:
-            yield rows
-            rows = []
-    yield rows
+    reading = text.ReadOptions(column_names=list(kinds), skip_rows=1, use_threads=False)
+    parsing = text.ParseOptions(newlines_in_values=True)
+    with (
+        text.open_csv(source, reading, parsing, text.ConvertOptions(column_types=kinds)) as batches,
+        atomic_path(path) as draft,
+        pq.ParquetWriter(draft, batches.schema, write_statistics=False) as writer,
+    ):
+        group, size = [], 0
+        for batch in batches:
+            if size >= _ROW_GROUP_BYTES:
+                writer.write_table(pa.Table.from_batches(group))
+                group, size = [], 0
+            group.append(pa.record_batch(list(map(unmarked, batch.columns)), batches.schema))
+            size += batch.nbytes
+            yield step
+        writer.write_table(pa.Table.from_batches(group, batches.schema))

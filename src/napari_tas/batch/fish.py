@@ -16,9 +16,10 @@ from napari_tas.batch.assembly import table_job
 from napari_tas.batch.fish_reports import reports_job
 from napari_tas.batch.models import ModelFile
 from napari_tas.batch.plates import PlateMap, open_plate_map
+from napari_tas.batch.rows import Rows, rows_of
 from napari_tas.batch.run import BatchResult, Run
 from napari_tas.batch.settings import FishBatchSettings
-from napari_tas.batch.tasks import Rows, printable, rows_of
+from napari_tas.batch.tasks import printable
 from napari_tas.core.errors import InputError
 from napari_tas.core.jobs import Job, Progress, blocking
 from napari_tas.fish.counting import count_field_job, fish_channels

@@ -86,8 +86,9 @@ def _report(run: Run, sample: Sample) -> str:
 
 
 def _table(run: Run, sample: Sample, name: str) -> pd.DataFrame:
+    """As text, just as ``napari-tas score`` would read it."""
     parts = [
-        pd.DataFrame(result.tables[name][1], columns=result.tables[name][0]).assign(
+        pd.DataFrame(result.tables[name].cells(), columns=list(result.tables[name].kinds)).assign(
             sample=sample.name, path=printable(item.path), **result.source
         )
         for item, result in run.fields(sample.inputs)

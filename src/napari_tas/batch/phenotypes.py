@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 from napari_tas.batch.assembly import table_job
 from napari_tas.batch.models import ModelFile
 from napari_tas.batch.plates import open_plate_map
+from napari_tas.batch.rows import Rows, rows_of
 from napari_tas.batch.run import BatchResult, Run
 from napari_tas.batch.settings import BatchSettings, FeatureBatchSettings, PredictBatchSettings
-from napari_tas.batch.tasks import Rows, Work, rows_of
+from napari_tas.batch.tasks import Work
 from napari_tas.core.errors import InputError
 from napari_tas.core.jobs import Job, Progress, blocking
 from napari_tas.io.atomic import PathLike
@@ -75,10 +76,8 @@ class _Measure(NamedTuple):
 
     def __call__(self, field: FieldOfView, name: str) -> Job[dict[str, Rows]]:
         found = yield from field_rows_job(field, Channels.of(field, self.settings), self.settings)
-        places = [column.tolist() for column in found.places.values()]
-        rows = zip(found.values.tolist(), found.reasons, *places, strict=True)
-        cells = [[*place, *values, reason] for values, reason, *place in rows]
-        return {"table": ([*found.places, *found.names, "reason"], cells)}
+        features = {found.names: found.values, "reason": found.reasons}
+        return {"table": rows_of({**found.places, **features})}
 
 
 class _Predict(NamedTuple):

@@ -1,19 +1,14 @@
 """One job over many inputs, begun or resumed, whose results appear only when they are whole."""
 
 import shutil
-import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-from functools import partial
 from pathlib import Path
 
-from threadpoolctl import threadpool_limits
-
-from napari_tas.batch.cluster import executor_for
 from napari_tas.batch.journal import Journal
 from napari_tas.batch.record import RunRecord, digest, file_digest, fingerprint
+from napari_tas.batch.scheduling import outcomes
 from napari_tas.batch.tasks import (
     OUT_OF_SPACE,
     FieldResult,
@@ -21,20 +16,16 @@ from napari_tas.batch.tasks import (
     Task,
     Work,
     Worker,
-    as_finished,
     own_versions,
     printable,
 )
 from napari_tas.core.errors import InputError
-from napari_tas.core.jobs import Job, Progress, cores
+from napari_tas.core.jobs import Job, Progress
 from napari_tas.core.settings import Settings
 from napari_tas.io.atomic import PathLike
 from napari_tas.io.inputs import Input
 from napari_tas.io.saved_settings import SavedSettings
 from napari_tas.io.settings import ReadSettings
-
-# Enough to keep a large cluster busy, and few enough for its scheduler.
-_TASKS_ON_A_CLUSTER = 2048
 
 
 class ResultsExistError(InputError):
@@ -191,8 +182,8 @@ class Run:
             self._store(todo[0], (yield from worker.job(todo[0])))
         elif todo:
             yield Progress(stage, done, len(tasks))
-            with _outcomes(worker, todo, scheduler) as outcomes:
-                for finished in outcomes:
+            with outcomes(worker, todo, scheduler) as arriving:
+                for finished in arriving:
                     if finished:
                         self._store(*finished)
                         done += 1
@@ -241,19 +232,3 @@ class Run:
         return BatchResult(
             table if self._with_rows else None, len(self.items), failures, self.notes
         )
-
-
-@contextmanager
-def _outcomes(
-    worker: Worker, tasks: list[Task], scheduler: str | None
-) -> Iterator[Iterator[tuple[Task, bytes] | None]]:
-    with ExitStack() as stack:
-        if executor := stack.enter_context(executor_for(scheduler)):
-            outcomes = as_finished(worker, tasks, executor, _TASKS_ON_A_CLUSTER)
-        else:
-            stop = threading.Event()
-            stack.enter_context(threadpool_limits(1))  # Each core has an image of its own.
-            executor = stack.enter_context(ThreadPoolExecutor(cores()))
-            stack.callback(stop.set)
-            outcomes = as_finished(partial(worker, stop=stop), tasks, executor, 4 * cores())
-        yield stack.enter_context(closing(outcomes))

@@ -3,14 +3,13 @@
 import errno
 import functools
 import threading
-from collections.abc import Callable, Generator
-from concurrent.futures import FIRST_COMPLETED, CancelledError, Executor, Future, wait
-from itertools import islice
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeAlias
+from concurrent.futures import CancelledError
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from pydantic_core import from_json, to_json
 
+from napari_tas.batch.rows import Rows
 from napari_tas.core.errors import InputError, describe
 from napari_tas.core.jobs import Job, Progress, finish
 from napari_tas.core.version import versions
@@ -19,16 +18,10 @@ from napari_tas.io.inputs import Input
 from napari_tas.io.reading import ContinuationError, read_fields
 from napari_tas.io.settings import ReadSettings
 
-if TYPE_CHECKING:
-    import pandas as pd
-
 # A file that is read lazily, such as a whole plate, is shared out in at most this many parts.
 MAX_PARTS = 128
 OUT_OF_SPACE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
-_TICK_SECONDS = 0.2
 
-# Column names, and rows of plain values.
-Rows: TypeAlias = tuple[list[str], list[list[Any]]]
 own_versions = functools.cache(versions)
 
 
@@ -64,12 +57,16 @@ class Outcome(NamedTuple):
     continues: str = ""
 
     def encode(self) -> bytes:
-        return to_json(self, inf_nan_mode="constants")
+        return to_json(self)
 
     @classmethod
     def decode(cls, payload: bytes) -> "Outcome":
         fields, *rest = from_json(payload)
-        return cls([FieldResult(*field) for field in fields], *rest)
+        results = [
+            FieldResult(name, source, {table: Rows(*rows) for table, rows in tables.items()})
+            for name, source, tables in fields
+        ]
+        return cls(results, *rest)
 
 
 class Worker(NamedTuple):
@@ -117,48 +114,6 @@ class Worker(NamedTuple):
         return Outcome(results, faults, parts).encode()
 
 
-def rows_of(table: "pd.DataFrame | dict[str, Any]") -> Rows:
-    import pandas as pd
-
-    table = pd.DataFrame(table)
-    return table.columns.tolist(), table.to_numpy(object, na_value=None).tolist()
-
-
 def printable(text: str) -> str:
     """`text` without the stray bytes that a file's name may hold."""
     return text.encode(errors="replace").decode()
-
-
-def as_finished(
-    call: Callable[[Task], bytes], tasks: list[Task], executor: Executor, ahead: int
-) -> Generator[tuple[Task, bytes] | None, None, None]:
-    """Each task with its outcome, the moment it is done, and None now and then while waiting.
-
-    Unlike `ordered_map`, one slow image holds back neither the workers nor finished results.
-    """
-    waiting = iter(tasks)
-    running: dict[Future[bytes], Task] = {}
-    try:
-        while True:
-            for task in islice(waiting, ahead - len(running)):
-                running[executor.submit(call, task)] = task
-            if not running:
-                return
-            done = wait(running, _TICK_SECONDS, FIRST_COMPLETED).done
-            for future in done:
-                task = running.pop(future)
-                yield task, _result(future, task)
-            if not done:
-                yield None
-    finally:
-        for future in running:
-            future.cancel()
-
-
-def _result(future: Future[bytes], task: Task) -> bytes:
-    if future.cancelled():
-        raise InputError("The scheduler was lost. Run again: finished results are kept.")
-    if type(future.exception()).__name__ == "KilledWorker":
-        cause = "Every worker that tried it died. Give the workers more memory."
-        return Outcome([], [printable(f"{task.item.path}: {cause}")]).encode()
-    return future.result()

@@ -19,6 +19,7 @@ MAX_TITLE_ROWS = 50
 _WORKBOOKS = (".xlsx", ".xls", ".ods", ".numbers")
 _SEPARATORS = ",;\t|"
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+FORMULA_MARK = re.compile(r"^'([-=+@\t\r])")
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 
 
@@ -139,7 +140,7 @@ def _rows(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
 
 
 def _plain(cell: str) -> str:
-    return cell[1:] if cell[:1] == "'" and cell[1:2] in _FORMULA_STARTS else cell
+    return FORMULA_MARK.sub(r"\1", cell) if cell.startswith("'") else cell
 
 
 def _find_header(
