@@ -49,7 +49,8 @@ class LabelledImage(BaseModel):
     marks: list[Mark] = []
 
     def is_measured_like(self, other: "LabelledImage") -> bool:
-        recipes = [FeatureSettings.resolve(image.settings) for image in (self, other)]
+        fields = set(FeatureSettings.model_fields)
+        recipes = [image.settings.model_dump(include=fields) for image in (self, other)]
         return recipes[0] == recipes[1] and self.kind.fits(other.kind)
 
     def examples(self) -> list[Mark]:

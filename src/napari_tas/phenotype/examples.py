@@ -76,9 +76,10 @@ def examples_job(
     channels: Channels,
     settings: MeasureSettings,
     labels: LazyArray | None = None,
+    field_side: int | None = None,
 ) -> Job[Examples]:
     """Measure a field, and find what is blank in it whichever features are chosen."""
-    rows = yield from field_rows_job(field, channels, settings, labels)
+    rows = yield from field_rows_job(field, channels, settings, labels, field_side)
     usable = np.isfinite(rows.values).any(axis=1)
     blank = yield from _blank_job(field, channels, rows)
     if all(blank):
@@ -126,17 +127,17 @@ def comparable_examples_job(
         )
     if not wishes.any_pixel_size:
         _check_pixel_size(kind, field)
-    if labels is None and kind.regions == "labels" and wishes.classify == "auto":
+    if labels is None and kind.regions == "labels" and not wishes.each_cell:
         raise InputError(
             "The model was trained on regions from a label image. Give labels like those, or "
-            "have cells found automatically with --classify cells ('Classify' in the widget)."
+            "have cells found automatically with --each-cell ('Each cell' in the widget)."
         )
-    crop = kind.regions != "field" if wishes.classify == "auto" else wishes.classify == "cells"
-    if crop != settings.finds_cells and labels is None:
-        settings = settings.model_copy(update={"crop": crop, "interphase_only": False})
+    if wishes.each_cell and not settings.finds_cells:
+        settings = MeasureSettings.resolve(settings, crop=True)
     # Sizes in the settings are in µm only if the training images had a pixel size.
     field = replace(field, spacing=kind.spacing and (field.spacing or kind.spacing))
-    examples = yield from examples_job(field, channels, settings, labels)
+    field_side = kind.side if kind.regions == "field" else None
+    examples = yield from examples_job(field, channels, settings, labels, field_side)
     lost = [place for place in examples.kind.blank if place not in kind.blank]
     if not lost or not examples.usable.any():
         return examples

@@ -198,7 +198,11 @@ def _predict_job(
 
 
 def _undecided(usable: Array) -> dict[str, Any]:
-    return {"prediction": [""] * len(usable), "confidence": np.where(usable, 0.0, np.nan), "unfamiliar": False}
+    return {
+        "prediction": [""] * len(usable),
+        "confidence": np.where(usable, 0.0, np.nan),
+        "unfamiliar": False,
+    }
 
 
 def _train_job(labelled: MeasuredSet, settings: TrainSettings) -> Job[tuple[PhenotypeModel, str]]:

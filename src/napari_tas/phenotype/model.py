@@ -26,7 +26,7 @@ from napari_tas.learning.validation import Validation
 from napari_tas.phenotype.evaluation import Evaluation
 from napari_tas.phenotype.examples import ImageKind, comparable_examples_job
 from napari_tas.phenotype.sets import Inputs, MeasuredSet, blame, warn_of
-from napari_tas.phenotype.settings import ApplySettings, PredictSettings, TrainSettings
+from napari_tas.phenotype.settings import ApplySettings, PredictSettings, SetSettings, TrainSettings
 
 
 class ModelHeader(Document):
@@ -199,10 +199,11 @@ def fit_job(
     classifier = yield from TunedClassifier(settings.classifier).fit_job(
         measured.values, measured.column("class").to_numpy(str), measured.groups(settings.group)
     )
+    measuring = measured.settings.model_dump(include=set(SetSettings.model_fields))
     header = ModelHeader(
         classes=classifier.classes_.tolist(),
         images=measured.kind,
-        settings=TrainSettings.resolve(settings, **dict(measured.settings)),
+        settings=TrainSettings.resolve(settings, **measuring),
         validation=evaluation.validation if evaluation else None,
         versions=versions(),
     )

@@ -104,10 +104,10 @@ class CompareSettings(TrainSettings):
 class PredictSettings(Settings):
     """How a model is applied to images that differ from those it was trained on."""
 
-    classify: Literal["auto", "field", "cells"] = option(
-        "auto",
-        "Give one class to the whole field, or one to each cell that is found. "
-        "'auto' does as in training.",
+    each_cell: bool = option(
+        False,
+        "Find the cells and classify each one, though the model was trained on whole fields or "
+        "on given labels. A model that was trained with --crop does this anyway, and better.",
     )
     use_channels: tuple[str, ...] = option(
         (),

@@ -5,9 +5,8 @@ from typing import Annotated
 
 import typer
 
-from napari_tas.cli.commands.batch import Scheduler
 from napari_tas.cli.console import exit_on_failures, print_json, refuse_to_replace, run, say
-from napari_tas.cli.options import JsonFlag, OverwriteFlag, with_settings
+from napari_tas.cli.options import JsonFlag, OverwriteFlag, SchedulerOption, with_settings
 from napari_tas.io.settings import ReadSettings
 from napari_tas.phenotype.settings import CompareSettings, MapSettings, TrainSettings
 
@@ -29,7 +28,7 @@ def train(
     settings: TrainSettings,
     as_json: JsonFlag = False,
     overwrite: OverwriteFlag = False,
-    scheduler: Scheduler = None,
+    scheduler: SchedulerOption = None,
 ) -> None:
     """Train a phenotype classifier, and validate it."""
     from napari_tas.batch.cluster import executor_for
@@ -56,7 +55,7 @@ def evaluate(
     ] = None,
     as_json: JsonFlag = False,
     overwrite: OverwriteFlag = False,
-    scheduler: Scheduler = None,
+    scheduler: SchedulerOption = None,
 ) -> None:
     """Give the cross-validated accuracy on labelled images."""
     from napari_tas.batch.cluster import executor_for
@@ -82,7 +81,7 @@ def compare(
     ] = None,
     as_json: JsonFlag = False,
     overwrite: OverwriteFlag = False,
-    scheduler: Scheduler = None,
+    scheduler: SchedulerOption = None,
 ) -> None:
     """Compare feature sets by accuracy and time, on whole fields and on cropped cells."""
     from napari_tas.batch.cluster import executor_for

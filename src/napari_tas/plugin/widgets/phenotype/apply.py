@@ -33,6 +33,7 @@ if TYPE_CHECKING:
 
 _FIRST_COLUMNS = ["prediction", "confidence", "unfamiliar", "label", "file"]
 _VIEW_IN_CELLS = 4
+_TRAINED_ON_FIELDS = "This model learnt from whole fields. For cells, train with 'Crop to cells'."
 
 
 class ApplyPage(Page):
@@ -76,6 +77,8 @@ class ApplyPage(Page):
         def done(result: LayerClasses) -> None:
             show_classified(self.host.viewer, result)
             self._show(result.table, result.classes, frames)
+            if result.data is not None and model.header.images.regions == "field":
+                self.host.say(f"{self.host.message.text()} {_TRAINED_ON_FIELDS}")
 
         self.host.start(classify_frames_job(model, frames, self.form.read()), done)
 
@@ -90,7 +93,9 @@ class ApplyPage(Page):
 
     def classify_folder(self, folder: Path) -> None:
         model = self.host.require_model()
-        settings = ApplySettings.resolve(self.form.read(), **dict(self._reading()))
+        settings = ApplySettings.resolve(
+            self.form.read(), **self._reading().model_dump(include=set(ReadSettings.model_fields))
+        )
 
         def done(result: Predictions) -> None:
             self._show(result.table, model.classes, {item.path: item for item in result.items})

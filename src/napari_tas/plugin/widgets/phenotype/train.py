@@ -47,7 +47,7 @@ class TrainPage(Page):
         )
         self.simulate_button = host.button(
             "Try simulated",
-            "Train on simulated images. They suit File > Open Sample > Protein localisation.",
+            "Train on simulated cells. They suit File > Open Sample > Protein localisation.",
             self.simulate,
         )
         sets.layout().addWidget(self.simulate_button)
@@ -101,7 +101,7 @@ class TrainPage(Page):
             self._show_set(folder, result[0])
             self._trained(result[1])
 
-        settings = self.settings(group=None)
+        settings = self.settings(group=None, crop=True)
         self.host.start(job(), done)
 
     def settings(self, **changes: object) -> TrainSettings:
