@@ -1,13 +1,14 @@
 """The RBF support vector machine, and its grid search on shared distances and kernels."""
 
+import itertools
 from collections.abc import Iterator
 
 import numpy as np
-from sklearn import config_context
 from sklearn.svm import SVC
 
 from napari_tas.core.arrays import Array
 from napari_tas.learning.machine import Machine, Trial, squared_distances, worst_margins
+from napari_tas.learning.smo import solve_path
 
 COSTS = (1.0, 4.0, 16.0, 64.0, 256.0, 1024.0)
 # In units of 1 / (number of features), as the features are standardised.
@@ -34,17 +35,15 @@ def fit(rows: Array, classes: Array, parameters: dict[str, float]) -> Machine:
 
 
 def _cost_path(kernel: Array, classes: Array, held_out: Array) -> list[Array]:
-    training = np.delete(np.arange(len(classes)), held_out)
-    square, across = kernel[np.ix_(training, training)], kernel[np.ix_(held_out, training)]
-    scores = []
-    for cost in COSTS:
-        with config_context(assume_finite=True, skip_parameter_validation=True):
-            svc = SVC(C=cost, kernel="precomputed").fit(square, classes[training])
-        dual, bias = _pair_weights(svc)
-        scores.append(worst_margins(across[:, svc.support_] @ dual + bias, len(svc.classes_)))
-        if np.abs(dual).max() < cost:  # No weight is at its bound, so a higher C changes nothing.
-            break
-    return scores + scores[-1:] * (len(COSTS) - len(scores))
+    """The held-out rows' scores for each of the `COSTS`."""
+    training, count = np.delete(np.arange(len(classes)), held_out), classes.max() + 1
+    across, margins = kernel[held_out], []
+    for first, second in itertools.combinations(range(count), 2):
+        pair = training[(classes[training] == first) | (classes[training] == second)]
+        signs = np.where(classes[pair] == first, 1.0, -1.0)
+        weights, biases = solve_path(kernel.take(pair, 0).take(pair, 1), signs, COSTS)
+        margins.append(weights @ across[:, pair].T + biases[:, None])
+    return [worst_margins(pairs, count) for pairs in np.stack(margins, axis=2)]
 
 
 def _pair_weights(svc: SVC) -> tuple[Array, Array]:
