@@ -25,3 +25,14 @@ def test_the_widget_measures_the_sample_and_exports(viewer, dock, settle, tmp_pa
     widget.export_button.click()
     exported = pd.read_csv(tmp_path / "regions.csv")
     assert exported["label"].tolist() == np.unique(cells.data)[1:].tolist()
+
+
+def test_measuring_keeps_the_columns_that_the_layer_had():
+    viewer, field = ViewerModel(), localisation_field(shape=(192, 192))
+    notes = {"index": [4, 2], "note": ["mitotic", "dead"]}
+    image, labels = viewer.add_image(field.protein), viewer.add_labels(field.cells, features=notes)
+    for features in (["tas"], ["shape"], ["tas"]):
+        plugin.measure_regions(image, labels, features=features)
+    table = plugin.region_table(labels).set_index("label")
+    assert table["note"].dropna().to_dict() == {2: "dead", 4: "mitotic"}
+    assert {"tas_band_0", "shape_area"} <= set(table)

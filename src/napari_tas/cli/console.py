@@ -66,7 +66,7 @@ def exit_on_failures(failures: Iterable[str]) -> None:
         raise typer.Exit(1)
 
 
-def refuse_to_replace(path: Path, overwrite: bool) -> None:
+def refuse_to_replace(path: Path | None, overwrite: bool) -> None:
     """Stop before any work when a result would be overwritten unasked."""
-    if path.exists() and not overwrite:
+    if path and path.exists() and not overwrite:
         raise InputError(f"{path} exists. Choose another name, or add --overwrite.")

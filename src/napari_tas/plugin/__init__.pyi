@@ -3,7 +3,9 @@ from .batch import open_well as open_well
 from .dot_training import dot_candidates as dot_candidates
 from .dot_training import dot_labels as dot_labels
 from .dot_training import mark_dots as mark_dots
+from .dot_training import open_dot_marks as open_dot_marks
 from .dot_training import train_dot_classifier as train_dot_classifier
+from .dot_training import undo_dot_marks as undo_dot_marks
 from .fish import count_fish_dots as count_fish_dots
 from .fish import count_in_layers as count_in_layers
 from .fish import fish_review as fish_review

@@ -9,7 +9,7 @@ from napari.layers import Image, Labels
 from napari_tas.core.jobs import Job, finish
 from napari_tas.features.measure import measure_job
 from napari_tas.features.settings import FeatureSettings
-from napari_tas.plugin.outputs import set_region_table
+from napari_tas.plugin.outputs import add_region_columns
 from napari_tas.plugin.sources import labels_on_grid, layer_image
 
 
@@ -21,12 +21,12 @@ def measure_regions(
     settings: FeatureSettings | None = None,
     **options: Any,
 ) -> Labels:
-    """Measure each region of `labels` in `image`, and put the table on `labels`.
+    """Measure each region of `labels` in `image`, and add the columns to its table.
 
     `image` is one layer, or several that are channels. `options` are `FeatureSettings` fields.
     """
     settings = FeatureSettings.resolve(settings, **options)
-    set_region_table(labels, finish(measure_layers_job(image, labels, stack_axes, settings)))
+    add_region_columns(labels, finish(measure_layers_job(image, labels, stack_axes, settings)))
     return labels
 
 

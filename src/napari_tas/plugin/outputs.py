@@ -62,10 +62,9 @@ def show_output(
         if kind is Points:
             layer.selected_data = set()
         layer.data = data
-        for name, value in place.items():
-            # Each assignment redraws the layer.
-            if not np.array_equal(placement(layer, range(ndim))[name], value):
-                setattr(layer, name, value)
+        for name, before in placement(layer, range(ndim)).items():
+            if not np.array_equal(before, place[name]):  # Each assignment redraws the layer.
+                setattr(layer, name, place[name])
         return layer
     layer = kind(data, name=f"{source.name} {role}", **place, **style)
     _outputs.setdefault(source, WeakValueDictionary())[role] = layer
@@ -88,11 +87,24 @@ def set_region_table(layer: Labels, table: pd.DataFrame) -> None:
     features = table.set_axis(table["label"].to_numpy())
     if features.index.is_unique and (rows - len(table)) * table.shape[1] <= _MAX_PADDED_CELLS:
         # Nullable types keep counts whole and flags true or false beside the empty rows.
-        exact = features.select_dtypes(["integer", "bool"]).convert_dtypes().dtypes
-        features = features.astype(exact.to_dict()).reindex(range(rows))
-    layer.features = pd.concat(
-        [features.index.to_series(name="index"), features], axis=1
-    ).reset_index(drop=True)
+        for name, dtype in features.dtypes.items():
+            if isinstance(dtype, np.dtype) and dtype.kind in "iub":
+                features[name] = pd.array(features[name].to_numpy())
+        features = features.reindex(range(rows))
+    features.insert(0, "index", features.index)
+    layer.features = features.reset_index(drop=True)
+
+
+def add_region_columns(layer: Labels, table: pd.DataFrame) -> None:
+    """`set_region_table`, keeping the layer's other columns, which may be the user's own."""
+    old = layer.features
+    key = next((name for name in ("label", "index") if name in old), None)
+    ids = pd.to_numeric(old[key], errors="coerce") if key else old.index
+    kept = old.drop(columns=["index", *table.columns], errors="ignore").set_axis(ids)
+    kept = kept[kept.index.notna() & ~kept.index.duplicated(keep=False)]
+    if kept.size:
+        table = table.join(kept.reindex(table["label"]).set_axis(table.index))
+    set_region_table(layer, table)
 
 
 def region_table(layer: Labels | Points) -> pd.DataFrame:
@@ -101,12 +113,10 @@ def region_table(layer: Labels | Points) -> pd.DataFrame:
     if not isinstance(layer, Labels) or "label" not in table:
         return table.copy()
     table = table[table["label"].notna()].drop(columns="index", errors="ignore")
-    whole = {
-        name: dtype.numpy_dtype
-        for name, dtype in table.dtypes.items()
-        if hasattr(dtype, "numpy_dtype") and not table[name].hasnans
-    }
-    return table.astype(whole).reset_index(drop=True)
+    for name, dtype in table.dtypes.items():
+        if hasattr(dtype, "numpy_dtype") and not table[name].hasnans:
+            table[name] = table[name].astype(dtype.numpy_dtype)
+    return table.reset_index(drop=True)
 
 
 def export_table(layer: Labels | Points, path: PathLike) -> None:
@@ -122,6 +132,6 @@ def go_to(viewer: ViewerModel, layer: Layer, position: Sequence[float], span: fl
     world = layer.data_to_world(position)
     for axis, coordinate in enumerate(world[:-2], viewer.dims.ndim - layer.ndim):
         viewer.dims.set_point(axis, coordinate)
-    viewer.camera.center = tuple(world[-viewer.dims.ndisplay :])
+    viewer.scene.camera.center = tuple(world[-viewer.dims.ndisplay :])
     if span:
-        viewer.camera.zoom = 400 / (span * abs(layer.scale[-1]))
+        viewer.scene.camera.zoom = 400 / (span * abs(layer.scale[-1]))

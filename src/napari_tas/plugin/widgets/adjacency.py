@@ -96,6 +96,8 @@ class AdjacencyWidget(JobWidget):
     def _show_range(self) -> None:
         for index, layer in enumerate(self._layers):
             layer.visible = index == self.shown_range.currentIndex()
+            if layer.visible and layer in self.viewer.layers:
+                self.viewer.layers.selection.active = layer
 
     def _replot(self) -> None:
         self._plot_timer.start()

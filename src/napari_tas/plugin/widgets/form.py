@@ -40,7 +40,8 @@ class SettingsForm(QWidget, Generic[S]):
             if name in omit:
                 continue
             control = _control(shape_of(settings, name), field.metadata, name in sliders)
-            control.native.setToolTip(field.description)
+            for part in (control.native, *control.native.findChildren(QWidget)):
+                part.setToolTip(field.description)
             self.controls[name] = control
             section = expert if is_expert(settings, name) and name not in sliders else usual
             section[field.title or name.replace("_", " ").capitalize()] = control.native

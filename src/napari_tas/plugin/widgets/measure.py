@@ -8,7 +8,7 @@ from napari_tas.core.errors import InputError
 from napari_tas.features.settings import FeatureSettings
 from napari_tas.io.tables import write_table
 from napari_tas.plugin.measure import measure_layers_job
-from napari_tas.plugin.outputs import require_open, set_region_table
+from napari_tas.plugin.outputs import add_region_columns, require_open
 from napari_tas.plugin.widgets.base import JobWidget
 from napari_tas.plugin.widgets.controls import LayerChoice, StackAxes, labelled, row
 from napari_tas.plugin.widgets.form import SettingsForm
@@ -19,7 +19,12 @@ class MeasureWidget(JobWidget):
     def __init__(self, viewer: napari.Viewer) -> None:
         super().__init__(viewer)
         self.image = LayerChoice(self.viewer, Image, "The image whose pixels are measured.")
-        self.labels = LayerChoice(self.viewer, Labels, "The regions: from any tool, or painted.")
+        self.labels = LayerChoice(
+            self.viewer,
+            Labels,
+            "The regions: from any tool, or painted.",
+            prefer=lambda layer: " TAS " not in layer.name,
+        )
         self.stack_axes = StackAxes(self.image)
         self.form = SettingsForm(FeatureSettings)
         self.run_button = self.button("Measure", "Put a feature table on the labels.", self.run)
@@ -49,7 +54,7 @@ class MeasureWidget(JobWidget):
 
     def _show(self, labels: Labels, table: pd.DataFrame) -> None:
         require_open(self.viewer, labels)
-        set_region_table(labels, table)
+        add_region_columns(labels, table)
         self._measured = table
         self.table.show_table(table)
         if table.empty:
