@@ -1,11 +1,13 @@
 import json
 
+import numpy as np
 import pandas as pd
 import pytest
+import tifffile
 
 import napari_tas as nt
 from napari_tas.fish.learning.training import train_dots
-from support.dot_marks import marks_of
+from support.dot_marks import marked_field, marks_of
 
 
 @pytest.fixture
@@ -21,6 +23,24 @@ def test_train_gives_the_numbers_of_python_and_keeps_an_existing_model(cli, mark
     assert nt.load_model(model).validation.confusion == result["confusion"]
     again = cli("dots", "train", marks, "-o", model)
     assert (again.status, "--overwrite" in again.err) == (1, True)
+
+
+def test_a_table_with_a_missing_image_gives_a_model_that_fish_uses(cli, tmp_path):
+    marks_of(range(3)).export(tmp_path / "marks.csv")
+    for seed in (0, 1):
+        image = marked_field(seed)[0]
+        rgb = np.dstack([*image.probes.values(), image.nuclear])
+        tifffile.imwrite(tmp_path / f"field{seed}.tif", rgb)
+    model = tmp_path / "dots.tasmodel"
+    trained = cli("dots", "train", tmp_path / "marks.csv", "-o", model)
+    assert (trained.status, "field2.tif" in trained.err, "2 images" in trained.out) == (
+        1,
+        True,
+        True,
+    )
+    cli("fish", tmp_path / "field0.tif", "--model", model, "-o", tmp_path / "out")
+    dots = pd.read_csv(tmp_path / "out" / "dots.csv")
+    assert dots["probability"][dots["reason"] == "classifier"].max() < 0.5
 
 
 def test_analyse_ranks_subsets_and_draws_plots(cli, marks, tmp_path):

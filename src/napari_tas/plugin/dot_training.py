@@ -9,12 +9,14 @@ from napari.layers import Image, Points
 from napari_tas.core.jobs import Job, finish
 from napari_tas.fish.learning.candidates import Candidates, candidates_job
 from napari_tas.fish.learning.imaging import DotImage
+from napari_tas.fish.learning.label_tables import read_dot_labels
 from napari_tas.fish.learning.labels import DotLabels
 from napari_tas.fish.learning.model import DotModel
 from napari_tas.fish.learning.settings import DotTrainingSettings
 from napari_tas.fish.learning.training import train_dots_job
 from napari_tas.fish.review.field import FieldReview
 from napari_tas.fish.settings import FishSettings
+from napari_tas.io.atomic import PathLike
 from napari_tas.plugin.dot_training_state import Marking
 from napari_tas.plugin.fish import count_image_job
 from napari_tas.plugin.fish_images import current_field
@@ -48,8 +50,18 @@ def mark_dots(
     marking.mark(marking.selected if rows is None else list(rows), verdicts)
 
 
+def undo_dot_marks(viewer: ViewerModel) -> None:
+    """Take back the latest change to the marks."""
+    Marking.of(viewer).undo()
+
+
+def open_dot_marks(viewer: ViewerModel, path: PathLike) -> None:
+    """Add the marks of a ``.tasdots`` file or a table to the viewer's."""
+    Marking.of(viewer).add(read_dot_labels(path))
+
+
 def dot_labels(viewer: ViewerModel) -> DotLabels:
-    """The marks of all images in this viewer: undo, save, export or add to them through it."""
+    """The marks of all images in this viewer, to save or export."""
     return Marking.of(viewer).labels
 
 

@@ -37,7 +37,7 @@ class Marking:
         self.candidates: Candidates | None = None
         self.verdicts = np.empty(0, object)
         self.listener: weakref.WeakMethod[Callable[[], object]] | None = None
-        self._layer: Points | None = None
+        self._layer: Callable[[], Points | None] = lambda: None
         self._selected: list[int] = []
         self._ring = 10.0
 
@@ -52,7 +52,8 @@ class Marking:
     @property
     def layer(self) -> Points | None:
         """The layer of the candidates, while it is open."""
-        return self._layer if self._layer in self.viewer.layers else None
+        layer = self._layer()
+        return layer if layer in self.viewer.layers else None
 
     @property
     def selected(self) -> list[int]:
@@ -98,7 +99,7 @@ class Marking:
         for other in (*counts, *image_layers(self.viewer), layer):
             other.visible = other is layer or other in sources
         self.viewer.layers.selection.active = layer
-        self.candidates, self._layer = candidates, layer
+        self.candidates, self._layer = candidates, weakref.ref(layer)
         self.refresh()
         return layer
 
@@ -107,6 +108,14 @@ class Marking:
         if not len(rows):
             raise InputError("Choose a dot first: click one in the gallery or in the viewer.")
         self.labels.mark(candidates.image, candidates.dots.iloc[list(rows)], verdicts)
+        self.refresh()
+
+    def undo(self) -> None:
+        self.labels.undo()
+        self.refresh()
+
+    def add(self, labels: DotLabels) -> None:
+        self.labels.add(labels)
         self.refresh()
 
     def trained(self, model: DotModel, judged: Candidates | None) -> None:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from napari_tas.cli.console import print_json, refuse_to_replace, run, say
+from napari_tas.cli.console import exit_on_failures, print_json, refuse_to_replace, run, say
 from napari_tas.cli.options import JsonFlag, OverwriteFlag, with_settings
 from napari_tas.core.settings import split_list
 from napari_tas.fish.learning.settings import (
@@ -17,6 +17,8 @@ from napari_tas.fish.learning.settings import (
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.figure import Figure
+
+    from napari_tas.fish.learning.labels import DotLabels
 
 app = typer.Typer(
     name="dots", help="Train and study a classifier of FISH dots.", no_args_is_help=True
@@ -49,7 +51,8 @@ def train(
 
     if output:
         refuse_to_replace(output, overwrite)
-    model = run(train_dots_job(labels, settings))
+    marks, failures = _read(labels, settings)
+    model = run(train_dots_job(marks, settings))
     if output:
         model.save(output)
         say(f"Saved {output}. Use it with: napari-tas fish IMAGES --model {output}")
@@ -58,6 +61,7 @@ def train(
         print_json(result | {"split_by": model.header.split_by})
     else:
         typer.echo(f"{model.summary()}\n\n{model.confusion().to_string(index=False)}")
+    exit_on_failures(failures)
 
 
 @app.command()
@@ -77,7 +81,8 @@ def analyse(
     from napari_tas.learning.selection import rank_subsets
 
     refuse_to_replace(output / "ranking.csv", overwrite)
-    examples = run(examples_job(labels, split_list(features), settings))
+    marks, failures = _read(labels, settings)
+    examples = run(examples_job(marks, split_list(features)))
     ranking, values, classes = rank_features(examples, size), examples.features, examples.classes
     figures = {"densities": density_figure(values, classes)}
     if values.shape[1] > 1:
@@ -85,6 +90,7 @@ def analyse(
         figures["scatter"] = scatter_figure(values, classes, best_pairs)
     _write(output, {"features": examples.marks.join(values), "ranking": ranking}, figures)
     typer.echo(ranking.head(10).to_string(index=False))
+    exit_on_failures(failures)
 
 
 @app.command()
@@ -106,19 +112,31 @@ def paper(
     from napari_tas.fish.learning.plots import draw_figure_4
 
     refuse_to_replace(output / "table_2.csv", overwrite)
-    results = run(paper_experiments_job(labels, map(split_list, subset or ()), settings))
+    marks, failures = _read(labels, settings)
+    results = run(paper_experiments_job(marks, map(split_list, subset or ()), settings))
     figure = Figure((9, 3.8), layout="constrained")
     draw_figure_4(figure, results)
     tables = results._asdict()
     say(f"Validation is split by {tables.pop('split_by')}.")
     _write(output, tables, {"figure_4": figure})
     typer.echo(results.table_2.round(3).to_string(index=False))
+    exit_on_failures(failures)
+
+
+def _read(paths: list[Path], settings: DotSourceSettings) -> "tuple[DotLabels, list[str]]":
+    from napari_tas.fish.learning.label_tables import read_dot_labels_job
+
+    failures: list[str] = []
+    return run(read_dot_labels_job(paths, settings, failures=failures)), failures
 
 
 def _write(folder: Path, tables: "dict[str, pd.DataFrame]", figures: "dict[str, Figure]") -> None:
     from napari_tas.io.atomic import atomic_path
+    from napari_tas.io.inputs import mark_as_output
     from napari_tas.io.tables import write_table
 
+    if not folder.exists():  # One that exists may hold the user's images too.
+        mark_as_output(folder)
     for name, table in tables.items():
         write_table(table, folder / f"{name}.csv")
     for name, figure in figures.items():

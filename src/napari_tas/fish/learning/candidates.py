@@ -20,7 +20,7 @@ from napari_tas.fish.tally import positions
 ALL_FEATURES = ("paper", "local")
 _NUCLEAR_TINT = (35, 45, 90)
 _CONTRAST_SAMPLE = 64
-_COLUMNS = ("probe", "z", "y", "x", "label", "snr", "accepted", "probability")
+_COLUMNS = ("probe", "z", "y", "x", "label", "accepted", "probability")
 _REACH = 13
 PICTURE_SIDE = 2 * _REACH + 1
 
@@ -47,14 +47,15 @@ class Candidates:
     def by_doubt(self, verdicts: Array) -> Array:
         """The rows with the least certain first, and those that have a verdict last.
 
-        Before any model, the faintest that detection accepted and the clearest that it rejected
-        take turns.
+        Before any model nothing is certain, and a model of borderline dots alone would misjudge
+        the plain ones. So the order is then random, with likely and unlikely dots of each probe
+        taking turns.
         """
         if "probability" in self.dots:
             certainty = (self.dots["probability"] - 0.5).abs()
         else:
-            snr, accepted = self.dots["snr"], self.dots["accepted"]
-            certainty = snr.where(accepted, -snr).groupby(accepted).rank(method="first")
+            shuffled = self.dots.sample(frac=1, random_state=0)
+            certainty = shuffled.groupby(["probe", "accepted"]).cumcount().sort_index()
         return np.lexsort((certainty.to_numpy(float), verdicts != ""))
 
     @cached_property

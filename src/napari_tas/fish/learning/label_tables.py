@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -11,7 +12,7 @@ from napari_tas.core.errors import InputError, describe
 from napari_tas.core.jobs import Job, Progress, blocking
 from napari_tas.fish.counting import fish_channels
 from napari_tas.fish.learning.imaging import DotImage
-from napari_tas.fish.learning.labels import DotLabels
+from napari_tas.fish.learning.labels import SUFFIX, DotLabels
 from napari_tas.fish.learning.settings import DotSourceSettings
 from napari_tas.fish.settings import FishSettings
 from napari_tas.io.atomic import PathLike
@@ -20,7 +21,7 @@ from napari_tas.io.image import FieldOfView
 from napari_tas.io.inputs import Input, find_inputs
 from napari_tas.io.reading import read_fields
 from napari_tas.io.settings import ReadSettings
-from napari_tas.io.tables import TABLE_SUFFIXES, numbers, read_table
+from napari_tas.io.tables import numbers, read_table
 
 _VERDICTS = {
     **dict.fromkeys(("real", "true", "yes", "1", "1.0"), "real"),
@@ -30,27 +31,37 @@ _FIELD_COLUMNS = ("position", "time")
 
 
 def read_dot_labels_job(
-    paths: PathLike | Iterable[PathLike], settings: DotSourceSettings | None = None, **options: str
+    paths: PathLike | Iterable[PathLike],
+    settings: DotSourceSettings | None = None,
+    *,
+    failures: list[str] | None = None,
+    **options: Any,
 ) -> Job[DotLabels]:
     """The marks in ``.tasdots`` files and in tables, added up.
 
     A table has ``path``, ``y``, ``x`` and ``verdict`` (real or artefact; rows without are left
-    out), and may have ``probe``, ``z``, ``position`` and ``time``. Its images are read.
+    out), and may have ``probe``, ``z``, ``position`` and ``time``. Its images are read. One
+    that cannot be used raises an error, or is described in `failures` if that list is given.
     """
     settings = DotSourceSettings.resolve(settings, **options)
     labels = DotLabels()
     for path in [paths] if isinstance(paths, str | os.PathLike) else paths:
-        if str(path).lower().endswith(TABLE_SUFFIXES):
-            labels.add((yield from _table_labels_job(Path(path), settings)))
-        else:
+        if str(path).lower().endswith((SUFFIX, ".tasmodel")):
             labels.add(DotLabels.load(path))
+            continue
+        found, faults = yield from _table_labels_job(Path(path), settings)
+        if faults and (failures is None or not found):
+            raise InputError(faults[0])
+        if failures is not None:
+            failures += faults
+        labels.add(found)
     return labels
 
 
 read_dot_labels = blocking(read_dot_labels_job)
 
 
-def _table_labels_job(file: Path, settings: DotSourceSettings) -> Job[DotLabels]:
+def _table_labels_job(file: Path, settings: DotSourceSettings) -> Job[tuple[DotLabels, list[str]]]:
     reading, channels = ReadSettings.resolve(settings), FishSettings.resolve(settings)
 
     @cache
@@ -59,7 +70,7 @@ def _table_labels_job(file: Path, settings: DotSourceSettings) -> Job[DotLabels]
         files = [path for path in folder.iterdir() if is_image_name(path.name)]
         return {Path(name): item for item in find_inputs(files, reading) for name in item.files}
 
-    labels = DotLabels()
+    labels, faults = DotLabels(), []
     images = _read_rows(file).groupby("path", sort=False)
     for done, (name, rows) in enumerate(images):
         yield Progress("Reading the marked dots", done, len(images))
@@ -70,8 +81,8 @@ def _table_labels_job(file: Path, settings: DotSourceSettings) -> Job[DotLabels]
                 image = DotImage.of_field(field, *fish_channels(field, channels))
                 labels.mark(image, dots, dots["verdict"])
         except (InputError, OSError) as error:
-            raise InputError(f"{file}, line {rows.index[0]} ({name}): {describe(error)}") from None
-    return labels
+            faults.append(f"{file}, line {rows.index[0]} ({name}): {describe(error)}")
+    return labels, faults
 
 
 def _read_rows(file: Path) -> pd.DataFrame:

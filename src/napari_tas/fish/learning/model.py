@@ -108,7 +108,7 @@ class DotModel:
             # A trial finds arrays that do not fit the header, before any image is read.
             trial = np.zeros((1, len(feature_names(header.features, header.imaging.probes))))
             with np.errstate(all="ignore"):
-                sound = np.isfinite(real_probabilities(classifier, trial)).all()
+                sound = bool(np.isfinite(real_probabilities(classifier, trial)).all())
         except (ValueError, LookupError, TypeError):
             sound = False
         if not sound:

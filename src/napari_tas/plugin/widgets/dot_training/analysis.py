@@ -49,7 +49,7 @@ class PlotsPanel(QWidget):
             host.button(
                 f"Mark as {verdict}",
                 "Give this verdict to all the highlighted dots.",
-                lambda verdict=verdict: marking.mark(marking.selected, verdict),
+                partial(self._mark, verdict),
             )
             for verdict in ("real", "artefact")
         ]
@@ -73,6 +73,9 @@ class PlotsPanel(QWidget):
             self._chosen.set_data(*pairs[rows].T)
             self.plot.draw_idle()
             self._host.say(f"{len(rows)} dots of this image are highlighted in the viewer.")
+
+    def _mark(self, verdict: str) -> None:
+        self._marking.mark(self._marking.selected, verdict)
 
     def _show(self, examples: Examples | None) -> None:
         marking = self._marking

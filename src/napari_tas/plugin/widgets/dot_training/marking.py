@@ -72,8 +72,7 @@ class MarkingPanel(QWidget):
 
     def undo(self) -> None:
         before = self._marking.verdicts
-        self._marking.labels.undo()
-        self._marking.refresh()
+        self._marking.undo()
         if len(changed := np.flatnonzero(before != self._marking.verdicts)) == 1:
             self.gallery.choose(self._place(changed[0]))
 

@@ -99,7 +99,9 @@ class TrainDotsWidget(JobWidget):
         def show(result: tuple[DotModel, Candidates | None]) -> None:
             self.marking.trained(*result)
             self._show_model()
-            self.say("Mark the least certain dots and train again, or save the model.")
+            self.say(
+                f"{_effect(result[1])}Mark the least certain and train again, or save the model."
+            )
 
         self.start(train_job(self.marking, self.form.read()), show)
 
@@ -116,8 +118,7 @@ class TrainDotsWidget(JobWidget):
 
     def open_marks(self) -> None:
         def add(labels: DotLabels) -> None:
-            self.marking.labels.add(labels)
-            self.marking.refresh()
+            self.marking.add(labels)
             self.say(f"Added {len(labels)} marks. Press Train, or find candidates to mark more.")
 
         if path := self.ask_open("Open marks", f"Marks (*{SUFFIX} *.csv *.tsv *.parquet)"):
@@ -157,3 +158,11 @@ class TrainDotsWidget(JobWidget):
             self.confusion.show_table(model.confusion())
             rows = len(model.validation.classes) + 1
             self.confusion.setFixedHeight(rows * self.confusion.rowHeight(0) + 20)
+
+
+def _effect(judged: Candidates | None) -> str:
+    """A model of few marks can be right on those and still accept far too much."""
+    if judged is None or "probability" not in judged.dots:
+        return ""
+    before = judged.dots["accepted"].sum()
+    return f"It accepts {judged.likely.sum()} dots here; the count had {before}. "
