@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
-from napari_tas.features import mtas, tiling
+from napari_tas.features import mtas, mtas_statistics, tiling
 from napari_tas.features.measure import measure
 from napari_tas.features.mtas_maps import ZONES, build_pyramid
 from napari_tas.learning.classifier import TunedClassifier
@@ -74,7 +74,9 @@ def plain_scale(maps, zones):
     return found
 
 
-def test_equals_a_plain_reference():
+@pytest.mark.parametrize("strip", [20_000, 2_000])
+def test_equals_a_plain_reference(strip, monkeypatch):
+    monkeypatch.setattr(mtas_statistics, "_STRIP_PIXELS", strip)
     kept = CELL.protein.size // 1000
     low, high = np.sort(CELL.protein, axis=None)[[kept, -kept - 1]].astype(float)
     image = np.clip((CELL.protein - low) / (high - low), 0, 2)

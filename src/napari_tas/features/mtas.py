@@ -21,7 +21,7 @@ from napari_tas.features.registry import FeatureSet
 from napari_tas.features.settings import FeatureSettings
 from napari_tas.features.survey import BLANK, NOISE, Survey, UnmeasurableError, survey
 
-# The longest side of a piece: more than a camera's field, in about 350 MB.
+# The longest side of a piece: more than a camera's field, in about 200 MB.
 PIECE = 2560
 _REGION_MARGIN = 4
 

@@ -133,35 +133,37 @@ def fill_gaps(image: Array, valid: Array) -> None:
 def blur(image: Array, times: int) -> Array:
     """Smooth with (1, 2, 1) / 4 along both axes, `times` times. Edge pixels are repeated."""
     height, width = image.shape
-    line = np.empty(width + 2, np.float32)
+    result = np.empty((height, width), np.float32)
+    line, above = np.empty(width + 2, np.float32), np.empty(width, np.float32)
     for _ in range(times):
-        result = np.empty((height, width), np.float32)
+        for x in range(width):
+            above[x] = image[0, x]
         for y in range(height):
-            above, level, below = image[max(y - 1, 0)], image[y], image[min(y + 1, height - 1)]
+            level, below, row = image[y], image[min(y + 1, height - 1)], result[y]
             for x in range(width):
                 line[x + 1] = above[x] + below[x] + (level[x] + level[x])
+                above[x] = level[x]  # Later passes overwrite the row.
             line[0], line[width + 1] = line[1], line[width]
             for x in range(width):
-                result[y, x] = (line[x] + line[x + 2] + (line[x + 1] + line[x + 1])) / np.float32(
-                    16
-                )
+                row[x] = (line[x] + line[x + 2] + (line[x + 1] + line[x + 1])) / np.float32(16)
         image = result
-    return image
+    return result
 
 
 @kernel(fastmath=True)
-def respond(smooth: Array, sharp: Array, background: float, unit: float, maps: Array) -> None:
-    """Fill `maps` (responses, y, x) with a scale's `RESPONSES`, in units of the mean foreground."""
-    height, width = smooth.shape
-    gain, floor = np.float32(1 / unit), np.float32(background)
+def respond(smooth: Array, sharp: Array, top: int, bottom: int, floor: float, unit: float) -> Array:
+    """The `RESPONSES` of some rows, shape (responses, y, x), in units of the mean foreground."""
+    height, width = bottom - top, smooth.shape[1]
+    gain, background = np.float32(1 / unit), np.float32(floor)
+    maps = np.empty((len(RESPONSES), height, width), np.float32)
     padded = np.empty((height + 2, width + 2), np.float32)
     for y in range(height + 2):
-        source, row = smooth[min(max(y - 1, 0), height - 1)], padded[y]
+        source, row = smooth[min(max(top + y - 1, 0), len(smooth) - 1)], padded[y]
         for x in range(width):
-            row[x + 1] = (source[x] - floor) * gain
+            row[x + 1] = (source[x] - background) * gain
         row[0], row[width + 1] = row[1], row[width]
     for y in range(height):
-        above, level, below = padded[y], padded[y + 1], padded[y + 2]
+        above, level, below, source = padded[y], padded[y + 1], padded[y + 2], sharp[top + y]
         for x in range(width):
             centre = level[x + 1]
             dx, dy = level[x + 2] - level[x], below[x + 1] - above[x + 1]
@@ -171,7 +173,7 @@ def respond(smooth: Array, sharp: Array, background: float, unit: float, maps: A
             steepness, peak = dx * dx + dy * dy, -(xx + yy)
             ridge = np.sqrt((xx - yy) * (xx - yy) + xy * xy)
             maps[0, y, x] = centre
-            maps[1, y, x] = (sharp[y, x] - floor) * gain - centre
+            maps[1, y, x] = (source[x] - background) * gain - centre
             maps[2, y, x] = np.sqrt(steepness)
             maps[3, y, x] = ridge
             maps[4, y, x] = peak - ridge
@@ -180,3 +182,4 @@ def respond(smooth: Array, sharp: Array, background: float, unit: float, maps: A
             maps[6, y, x] = (xy * dx * dy - xx * dy * dy - yy * dx * dx) / (
                 steepness + np.float32(1e-6)
             )
+    return maps
