@@ -48,6 +48,11 @@ class LabelledImage(BaseModel):
     settings: MeasureSettings
     marks: list[Mark] = []
 
+    def is_same_field(self, other: "LabelledImage") -> bool:
+        """With more or fewer channels too, but not with another stain beside the same nuclei."""
+        own, theirs = set(self.fingerprints), set(other.fingerprints)
+        return (own <= theirs or own >= theirs) if own and theirs else self.source == other.source
+
     def is_measured_like(self, other: "LabelledImage") -> bool:
         fields = set(FeatureSettings.model_fields)
         recipes = [image.settings.model_dump(include=fields) for image in (self, other)]
@@ -79,7 +84,7 @@ class CellLabels(Document):
         """The labelled cells as a set, for `train` and `evaluate`."""
         usable = self.usable()
         if not usable:
-            raise InputError("No cell is labelled yet. Choose a class, then click some cells.")
+            raise InputError("No label is in use. Choose a class, then click some cells.")
         if len({len(mark.features) for _, mark in usable}) > 1:
             raise InputError("The labels' features do not match. Open their images to renew them.")
         kinds = dict.fromkeys(image.kind for image, _ in usable)

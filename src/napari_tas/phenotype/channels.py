@@ -28,10 +28,9 @@ class Channels:
     def of(cls, field: FieldOfView, settings: MeasureSettings) -> Self:
         names = field.channel_names
         measured = tuple(dict.fromkeys(map(field.channel_index, settings.channels)))
-        nuclear = None
-        if settings.finds_cells:
-            given = settings.nuclear
-            nuclear = nuclear_channel(names) if given is None else field.channel_index(given)
+        nuclear = nuclear_channel(names) if settings.finds_cells else None
+        if settings.nuclear is not None:
+            nuclear = field.channel_index(settings.nuclear)
         return cls(names, measured or tuple(range(len(names))), nuclear)
 
     @property
@@ -86,6 +85,11 @@ class Channels:
     def _moved(self, names: tuple[str, ...], places: Sequence[int]) -> Self:
         place = dict(zip(self.used, places, strict=True))
         nuclear = None if self.nuclear is None else place[self.nuclear]
+        # Our names go with them, as a name may tell which is the nuclear stain.
+        ours = {
+            new: self.names[old] for old, new in place.items() if not self.names[old].isdecimal()
+        }
+        names = tuple(ours.get(index, name) for index, name in enumerate(names))
         return type(self)(names, tuple(place[index] for index in self.measured), nuclear)
 
 

@@ -83,7 +83,8 @@ def compare_job(
             measured = yield from measure_items_job(items, everything, executor)
             for names in sets:
                 yield Progress(f"Validating {'+'.join(names)} on {regions}")
-                checks = TrainSettings.resolve(settings, splits=0 if rows else settings.splits)
+                repeats = 0 if rows else settings.splits
+                checks = TrainSettings.resolve(settings, features=names, splits=repeats)
                 result = yield from evaluate_set_job(_with_only(measured, names), checks, executor)
                 row = {"features": "+".join(names), "regions": regions}
                 row |= {"examples": len(measured.table), "accuracy": result.accuracy}
@@ -105,7 +106,7 @@ compare = blocking(compare_job)
 
 
 def _plans(settings: CompareSettings) -> Iterator[tuple[str, list[tuple[str, ...]]]]:
-    sets = [SetSettings.resolve(features=each.split("+")).features for each in settings.sets]
+    sets = [SetSettings.resolve(features=each.split("+")).features for each in settings.features]
     if settings.regions != "cells":
         yield "fields", [names for names in sets if _CELLS_ONLY.isdisjoint(names)]
     if settings.regions != "field":

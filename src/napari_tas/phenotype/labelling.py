@@ -74,14 +74,8 @@ class Labelling:
 
     def adopt(self, cells: Cells) -> dict[int, Mark]:
         """Hand the field's marks to its present regions, and return those by row."""
-        image = self._known(cells.record)
-        if image is None:
-            return {}
-        image.source, image.kind, image.settings = (
-            cells.record.source,
-            cells.record.kind,
-            cells.record.settings,
-        )
+        image, now = self._image(cells), cells.record
+        image.source, image.kind, image.settings = now.source, now.kind, now.settings
         self.labels.images.sort(key=lambda each: each is image)
         rows = [cells.row_at(mark.point) for mark in image.marks]
         image.marks = [
@@ -96,10 +90,7 @@ class Labelling:
                 reason = cells.examples.rows.reasons[row]
                 raise InputError(f"This cell has no features ({reason}). Choose another.")
             name = self.add_class(name)
-        image = self._known(cells.record)
-        if image is None:
-            image = cells.record.model_copy(update={"marks": []})
-            self.labels.images.append(image)
+        image = self._image(cells)
         self._history.append((image, image.marks))
         image.marks = [mark for mark in image.marks if cells.row_at(mark.point) != row]
         if name is not None:
@@ -140,7 +131,8 @@ class Labelling:
         self.unsaved = True
 
     def save(self, path: PathLike) -> None:
-        self.labels.save(path)
+        marked = [image for image in self.labels.images if image.marks]
+        CellLabels(classes=self.labels.classes, images=marked).save(path)
         self.unsaved = False
 
     def open(self, path: PathLike) -> None:
@@ -153,10 +145,12 @@ class Labelling:
         self.labels.classes = classes
         self.unsaved = any(image.marks for image in self.labels.images)
         self._history.clear()
+        place = 0  # The image that is being worked on stays the last.
         for image in stored.images:
             own = self._known(image)
             if own is None:
-                self.labels.images.append(image)
+                self.labels.images.insert(place, image)
+                place += 1
             else:
                 own.marks = list({mark.point: mark for mark in image.marks + own.marks}.values())
 
@@ -172,9 +166,14 @@ class Labelling:
     def _all_marks(self) -> list[list[Mark]]:
         return [image.marks for image in self.labels.images] + [m for _, m in self._history]
 
+    def _image(self, cells: Cells) -> LabelledImage:
+        image = self._known(cells.record)
+        if image is None:
+            self.labels.images.append(image := cells.record.model_copy(update={"marks": []}))
+        return image
+
     def _known(self, wanted: LabelledImage) -> LabelledImage | None:
-        prints = set(wanted.fingerprints)
-        return next((i for i in self.labels.images if prints.intersection(i.fingerprints)), None)
+        return next(filter(wanted.is_same_field, self.labels.images), None)
 
 
 def _on_row(mark: Mark, cells: Cells, row: int | None) -> Mark:

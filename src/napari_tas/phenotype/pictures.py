@@ -3,6 +3,7 @@
 import base64
 from collections.abc import Mapping
 from importlib.resources import files
+from numbers import Real
 from pathlib import Path
 from typing import Any
 
@@ -37,7 +38,7 @@ def row_picture(row: Mapping[str, Any], item: Input, settings: ReadSettings, sid
 def picture(field: FieldOfView, row: Mapping[str, Any], side: int) -> Array:
     """The field, or the surroundings of the row's `y`, `x` and `span`, with stretched channels."""
     data = field.data
-    if "label" in row and pd.notna(row["label"]):
+    if "span" in row:
         reach = int(0.65 * row["span"]) + 2
         rows, columns = (slice(max(int(row[k]) - reach, 0), int(row[k]) + reach) for k in "yx")
         data = data[..., rows, columns]
@@ -80,7 +81,9 @@ def write_map_job(measured: MeasuredSet, clusters: pd.DataFrame, path: PathLike)
 
 def row_name(row: Mapping[str, Any]) -> str:
     """A row's file name, with its frame and cell."""
-    known = (key for key in ("position", "time", "label") if pd.notna(row.get(key)))
+    # Text under these names comes from the user's own table.
+    numbers = (key for key in ("position", "time", "label") if isinstance(row.get(key), Real))
+    known = (key for key in numbers if pd.notna(row[key]))
     return ", ".join([Path(row["path"]).name, *(f"{key} {int(row[key])}" for key in known)])
 
 

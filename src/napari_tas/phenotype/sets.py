@@ -204,8 +204,10 @@ def _measure(settings: SetSettings, usual: ImageKind | None, item: Input) -> lis
                     f"It is {_spell(examples.kind)}, but most of the set is {_spell(usual)}. "
                     "Remove it, or choose channels that all images have with --channels."
                 )
-            light = examples._replace(rows=examples.rows._replace(labels=None))
-            measured.append(_Field(light, fingerprints(view, channels.measured)))
+            rows = examples.rows._replace(labels=None, values=examples.rows.values.astype("f4"))
+            measured.append(
+                _Field(examples._replace(rows=rows), fingerprints(view, channels.measured))
+            )
         return measured
     except Exception as error:  # One bad file must not cost the others.
         return blame(item.path, error)

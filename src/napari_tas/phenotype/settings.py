@@ -86,7 +86,7 @@ class TrainSettings(ClassifierSettings, GroupSettings, SetSettings):
 class CompareSettings(TrainSettings):
     """Which feature sets are compared."""
 
-    sets: tuple[str, ...] = option(
+    features: tuple[str, ...] = option(  # type: ignore[assignment]
         ("tas", "haralick", "zernike", "tas+haralick", "pftas", "mtas"),
         "The feature sets to compare; + joins several. The random splits use the first.",
         min_length=1,
@@ -97,8 +97,6 @@ class CompareSettings(TrainSettings):
     splits: int = option(
         1000, "Random class-balanced splits for the accuracy per class.", ge=0, le=100_000
     )
-
-    _split_sets = field_validator("sets", mode="before")(_as_texts)
 
 
 class PredictSettings(Settings):

@@ -9,12 +9,13 @@ from napari.layers import Layer
 
 from napari_tas.io.inputs import Input
 from napari_tas.io.settings import ReadSettings
-from napari_tas.plugin.outputs import go_to
-from napari_tas.plugin.phenotype.frames import AXIS_COLUMNS
+from napari_tas.plugin.outputs import find_output, go_to
+from napari_tas.plugin.phenotype.frames import AXIS_COLUMNS, Role
 from napari_tas.plugin.reader import file_layers
 
 _IS_EXAMPLE = "napari-tas example"
 _VIEW_IN_CELLS = 3
+_FIELD_IN_VIEW = 0.8
 
 
 def open_example(
@@ -28,17 +29,19 @@ def open_example(
     `item` is needed only where a field has one file for each channel.
     """
     opened = file_layers(item or row["path"], settings=settings)
-    for layer in list(viewer.layers):
-        if layer.metadata.get(_IS_EXAMPLE):
-            viewer.layers.remove(layer)
+    for earlier in [layer for layer in viewer.layers if layer.metadata.get(_IS_EXAMPLE)]:
+        # Its classes would otherwise seem to be those of the next image.
+        for layer in (*(find_output(viewer, earlier, role) for role in Role), earlier):
+            if layer is not None:
+                viewer.layers.remove(layer)
     layers = [viewer.add_layer(Layer.create(*each)) for each in opened]
     for layer in layers:
         layer.metadata[_IS_EXAMPLE] = True
     first = layers[0]
-    known = {name: value for name, value in row.items() if pd.notna(value)}
     *_, height, width = first.data.shape
-    frame = [known.get(AXIS_COLUMNS[axis.upper()], 0) for axis in first.axis_labels[:-2]]
-    centre = [known.get("y", height / 2), known.get("x", width / 2)]
-    span = _VIEW_IN_CELLS * known["span"] if "label" in known else 0.8 * max(height, width)
-    go_to(viewer, first, frame + centre, span)
+    place, span = {"y": height / 2, "x": width / 2}, _FIELD_IN_VIEW * max(height, width)
+    if "span" in row:
+        place, span = {}, _VIEW_IN_CELLS * row["span"]
+    known = {name: value for name, value in row.items() if pd.notna(value)} | place
+    go_to(viewer, first, [known.get(AXIS_COLUMNS[a.upper()], 0) for a in first.axis_labels], span)
     return layers

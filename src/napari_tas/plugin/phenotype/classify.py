@@ -15,7 +15,7 @@ from napari_tas.phenotype.class_map import class_map_job
 from napari_tas.phenotype.model import PhenotypeModel
 from napari_tas.phenotype.settings import MapSettings, PredictSettings
 from napari_tas.plugin.outputs import show_output
-from napari_tas.plugin.phenotype.frames import Frames, show_classes
+from napari_tas.plugin.phenotype.frames import OUTLINE_WIDTH, Frames, Role, show_classes
 from napari_tas.plugin.sources import to_world
 
 
@@ -96,19 +96,19 @@ def map_frames_job(
 def show_classified(viewer: ViewerModel, result: LayerClasses) -> Labels | Points:
     frames, classes, table, data = result
     if data is not None:
-        layer = show_classes(viewer, frames.source, "classes", data, table, classes, opacity=1)
-        layer.contour = 2
+        layer = show_classes(viewer, frames.source, Role.REGIONS, data, table, classes, opacity=1)
+        layer.contour = OUTLINE_WIDTH
         return layer
     # One caption in the top left corner of each frame.
     rows = frames.on_layer([np.full((1, 1), row) for row in range(len(table))])
     shown = table.iloc[rows.ravel()].reset_index(drop=True)
     corners = np.argwhere(np.ones(rows.shape))
-    layer = show_output(viewer, frames.source, "class", Points, corners, size=0)
+    layer = show_output(viewer, frames.source, Role.FIELD, Points, corners, size=0)
     layer.features = shown
     layer.text = {
         "string": [verdict(row) for row in shown.to_dict("records")],
         "color": [colour(classes.index(name)) if name else "white" for name in shown["prediction"]],
-        "anchor": "upper_left",
+        "anchor": "lower_left",
         "size": 14,
     }
     return layer
@@ -116,7 +116,7 @@ def show_classified(viewer: ViewerModel, result: LayerClasses) -> Labels | Point
 
 def show_map(viewer: ViewerModel, result: LayerClasses) -> Labels:
     frames, classes, table, data = result
-    layer = show_classes(viewer, frames.source, "class map", data, table, classes, opacity=0.4)
+    layer = show_classes(viewer, frames.source, Role.MAP, data, table, classes, opacity=0.4)
     # One pixel for each tile, so the layer stays small however large the slide is.
     side = np.r_[np.ones(layer.ndim - 2), [table["span"].iloc[0]] * 2]
     first_centre = layer.data_to_world((side - 1) / 2)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from enum import StrEnum
 from typing import Any, Self
 
 import numpy as np
@@ -24,9 +25,21 @@ from napari_tas.plugin.sources import (
     same_grid,
 )
 
+
+class Role(StrEnum):
+    """The layers that are made for an image, by the ends of their names."""
+
+    FIELD = "class"
+    REGIONS = "classes"
+    MAP = "class map"
+    CELLS = "cells to label"
+    MARKS = "labelled cells"
+
+
 AXIS_COLUMNS = {"P": "position", "T": "time", "Z": "z", "Y": "y", "X": "x"}
-_UNDECIDED = (0.6, 0.6, 0.6, 0.6)
+_BACKGROUND = {None: (0.6, 0.6, 0.6, 0.6), 0: (0, 0, 0, 0)}
 _UNFAMILIAR_OPACITY = 0.45
+OUTLINE_WIDTH = 2
 
 
 @dataclass(frozen=True)
@@ -99,14 +112,15 @@ class Frames:
         tables = [pd.DataFrame(each).query("label > 0") for each in columns]
         table = pd.concat(tables, ignore_index=True)
         if not self.axes:
-            return self.on_layer(labels), table
+            return self.on_layer([_narrowed(labels[0], table)]), table
         firsts = np.cumsum([1, *map(len, tables)])
         parts = []
         for regions, rows, first in zip(map(np.asarray, labels), tables, firsts, strict=False):
             numbers = np.searchsorted(rows["label"], regions).astype(np.int32) + int(first)
             parts.append(np.where(regions > 0, numbers, 0))
         table.insert(table.columns.get_loc("label") + 1, "region", table["label"])
-        return self.on_layer(parts), table.assign(label=np.arange(1, len(table) + 1))
+        table["label"] = np.arange(1, len(table) + 1)
+        return self.on_layer([_narrowed(part, table) for part in parts]), table
 
 
 def channel_layers(viewer: ViewerModel, image: Image) -> list[Image]:
@@ -138,14 +152,15 @@ def image_layers_like(viewer: ViewerModel, image: Image) -> list[Image]:
 def show_classes(
     viewer: ViewerModel,
     source: Image,
-    role: str,
+    role: Role,
     data: LazyArray,
     table: pd.DataFrame,
     classes: Sequence[str],
     **style: Any,
 ) -> Labels:
     """A Labels layer in which each region has the colour of its `prediction`, with the table."""
-    layer = show_output(viewer, source, role, Labels, data, **style)
+    undecided = DirectLabelColormap(color_dict=_BACKGROUND)
+    layer = show_output(viewer, source, role, Labels, data, colormap=undecided, **style)
     layer.editable = False  # It may share its pixels with the user's own labels.
     colour_by_class(layer, table, classes)
     return layer
@@ -158,10 +173,16 @@ def colour_by_class(layer: Labels, table: pd.DataFrame, classes: Sequence[str]) 
     colours = {
         label: (faint if unfamiliar else tints)[name]
         for label, name, unfamiliar in table[["label", "prediction", "unfamiliar"]].to_numpy(object)
-        if name
+        if name in tints
     }
-    layer.colormap = DirectLabelColormap(color_dict={None: _UNDECIDED, 0: (0, 0, 0, 0)} | colours)
+    layer.colormap = DirectLabelColormap(color_dict=_BACKGROUND | colours)
     set_region_table(layer, table)
+
+
+def _narrowed(labels: LazyArray, table: pd.DataFrame) -> LazyArray:
+    """napari recolours 16-bit labels on the graphics card, and wider ones pixel by pixel."""
+    fits = isinstance(labels, np.ndarray) and (table["label"] < 2**16).all()
+    return labels.astype(np.uint16) if fits and not isinstance(labels, np.memmap) else labels
 
 
 def _planes(field: FieldOfView) -> list[FieldOfView]:

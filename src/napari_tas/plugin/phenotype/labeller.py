@@ -15,9 +15,14 @@ from napari_tas.core.jobs import Job, finish
 from napari_tas.phenotype.labelling import Cells, Labelling
 from napari_tas.phenotype.settings import MeasureSettings
 from napari_tas.plugin.outputs import find_output, go_to, require_open, show_output
-from napari_tas.plugin.phenotype.frames import Frames, colour_by_class, show_classes
+from napari_tas.plugin.phenotype.frames import (
+    OUTLINE_WIDTH,
+    Frames,
+    Role,
+    colour_by_class,
+    show_classes,
+)
 
-CELLS_ROLE, MARKS_ROLE = "cells to label", "labelled cells"
 _VIEW_IN_CELLS = 4
 
 
@@ -49,7 +54,7 @@ class CellLabeller:
 
     @property
     def layers(self) -> list[Labels | Points]:
-        found = (find_output(self.viewer, self.frames.source, r) for r in (MARKS_ROLE, CELLS_ROLE))
+        found = (find_output(self.viewer, self.frames.source, r) for r in (Role.MARKS, Role.CELLS))
         return [layer for layer in found if layer is not None]
 
     def row_at(self, world: Sequence[float]) -> int | None:
@@ -88,7 +93,7 @@ class CellLabeller:
         for row, name in self._marked.items():
             table.loc[row, given] = name, 1.0, False
         self.table = table
-        layer = find_output(self.viewer, self.frames.source, CELLS_ROLE)
+        layer = find_output(self.viewer, self.frames.source, Role.CELLS)
         if layer is None:
             self._show_cells()
         else:
@@ -107,7 +112,7 @@ class CellLabeller:
         if self.current is not None:
             rows, sizes, faces = [*rows, self.current], [*sizes, 1.5], [*faces, "transparent"]
         points = np.array([self._centre(row) for row in rows]).reshape(-1, self._data.ndim)
-        layer = show_output(self.viewer, self.frames.source, MARKS_ROLE, Points, points)
+        layer = show_output(self.viewer, self.frames.source, Role.MARKS, Points, points)
         layer.editable = False
         if rows:
             layer.size = self._places["span"].to_numpy()[rows] * sizes
@@ -134,8 +139,8 @@ class CellLabeller:
 
     def _show_cells(self) -> None:
         source, classes = self.frames.source, self.labelling.labels.classes
-        layer = show_classes(self.viewer, source, CELLS_ROLE, self._data, self.table, classes)
-        layer.opacity, layer.contour = 1, 2
+        layer = show_classes(self.viewer, source, Role.CELLS, self._data, self.table, classes)
+        layer.opacity, layer.contour = 1, OUTLINE_WIDTH
 
 
 def label_cells(

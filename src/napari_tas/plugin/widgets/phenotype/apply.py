@@ -73,9 +73,11 @@ class ApplyPage(Page):
 
     def classify(self) -> None:
         model, frames = self.host.require_model(), self.host.frames()
+        regions = self.host.regions.layer
 
         def done(result: LayerClasses) -> None:
             show_classified(self.host.viewer, result)
+            self.host.hide_regions(regions)
             self._show(result.table, result.classes, frames)
             if result.data is not None and model.header.images.regions == "field":
                 self.host.say(f"{self.host.message.text()} {_TRAINED_ON_FIELDS}")

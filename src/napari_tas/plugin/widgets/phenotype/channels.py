@@ -8,6 +8,8 @@ from qtpy.QtWidgets import QListView, QListWidget, QListWidgetItem
 from napari_tas.plugin.phenotype.frames import channel_layers, image_layers_like
 from napari_tas.plugin.widgets.controls import LayerChoice
 
+_LETTERS_IN_A_LINE = 44
+
 
 class ChannelChoice(QListWidget):
     """The layers that fit the chosen image, with those of its file ticked. Hidden for just one."""
@@ -21,7 +23,6 @@ class ChannelChoice(QListWidget):
         self.setWrapping(True)
         self.setResizeMode(QListView.ResizeMode.Adjust)
         self.setSelectionMode(QListWidget.SelectionMode.NoSelection)
-        self.setFixedHeight(2 * self.fontMetrics().height() + 12)
         self.setStyleSheet("QListWidget { background: transparent; }")
         image.changed.connect(self._refresh)
         events = viewer.layers.events
@@ -48,5 +49,7 @@ class ChannelChoice(QListWidget):
         for layer in listed:
             state = Qt.CheckState.Checked if layer in ticked else Qt.CheckState.Unchecked
             QListWidgetItem(layer.name, self).setCheckState(state)
+        is_short = sum(len(layer.name) + 4 for layer in listed) <= _LETTERS_IN_A_LINE
+        self.setFixedHeight((1 if is_short else 3) * (self.fontMetrics().height() + 4) + 4)
         if self.parent() is not None or len(listed) < 2:  # Alone, it would open as a window.
             self.setVisible(len(listed) > 1)

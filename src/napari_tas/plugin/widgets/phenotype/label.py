@@ -128,7 +128,7 @@ class LabelPage(Page):
         def done(result: tuple[PhenotypeModel, str]) -> None:
             model, obstacle = result
             self.host.use_model(model)
-            self.host.tabs.setCurrentWidget(self.host.training)
+            self.host.show_page(self.host.training)
             doubt = f" Its accuracy is not known. {obstacle}" if obstacle else ""
             self.host.say(f"The model is ready to save, or to classify other images.{doubt}")
 
@@ -194,6 +194,7 @@ class LabelPage(Page):
             if regions is not None:
                 regions.events[change].connect(self._regions_changed)
         self._regions = regions
+        self.host.hide_regions(regions)
         self._listen(self.isVisible())
         self._predict()
 

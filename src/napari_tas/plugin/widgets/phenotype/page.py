@@ -22,7 +22,7 @@ from napari_tas.plugin.widgets.gallery import Gallery
 if TYPE_CHECKING:
     from napari_tas.plugin.widgets.phenotype.widget import ClassifyWidget
 
-_THUMBNAIL = 84
+_THUMBNAIL = 92
 _MOST_FAILURES_SHOWN = 5
 
 
@@ -33,7 +33,7 @@ class Page(QWidget):
         super().__init__()
         self.host = host
         self.column = QVBoxLayout(self)
-        self.column.setContentsMargins(2, 6, 2, 2)
+        self.column.setContentsMargins(0, 0, 0, 0)
         self.column.setSpacing(4)
 
     def add(self, *parts: QWidget) -> None:
@@ -72,13 +72,14 @@ class ExampleGallery(Gallery):
         self._rows = pd.DataFrame()
         self._items: Mapping[str, Input] = {}
         self._settings = ReadSettings()
+        self._caption: Callable[[Any], str] = str
         self.chosen.connect(self._open)
         self.hide()
 
     def show_rows(
         self, measured: MeasuredSet, rows: pd.DataFrame, caption: Callable[[Any], str]
     ) -> None:
-        self._rows, self._items = rows, measured.items
+        self._rows, self._items, self._caption = rows, measured.items, caption
         self._settings = ReadSettings.resolve(measured.settings)
         self.show_items(len(rows), self._picture, lambda item: caption(rows.iloc[item]))
         self.setVisible(len(rows) > 0)
@@ -102,7 +103,8 @@ class ExampleGallery(Gallery):
         with self._host.reporting():
             example, *source = self._source(item)
             open_example(self._host.viewer, example, *source)
-            self._host.say(f"Showing {row_name(example)}.")
+            caption = self._caption(self._rows.iloc[item]).replace("\n", " ")
+            self._host.say(f"{row_name(example)}: {caption}")
 
 
 def failure_lines(failures: Sequence[str]) -> list[str]:

@@ -13,6 +13,7 @@ from qtpy.QtWidgets import QComboBox
 from napari_tas.core.errors import InputError
 from napari_tas.core.jobs import Job, Progress
 from napari_tas.io.inputs import read_set
+from napari_tas.io.saved_settings import SavedSettings
 from napari_tas.learning.validation import Accuracy
 from napari_tas.phenotype.comparison import Comparison, compare_job
 from napari_tas.phenotype.evaluation import splits_headline
@@ -29,6 +30,7 @@ from napari_tas.simulate.localisation import write_training_set
 if TYPE_CHECKING:
     from napari_tas.plugin.widgets.phenotype.widget import ClassifyWidget
 
+_COMPARED = {"features", "splits"}
 _LONGEST_NAME = 16
 _MOST_NUMBERED_CLASSES = 14
 
@@ -62,6 +64,10 @@ class TrainPage(Page):
             "Classify image", "Run the model on the open image.", self._classify
         )
 
+        keep = host.button(
+            "Save settings…", "For 'napari-tas train --settings FILE'.", self._save_settings
+        )
+
         self.result = text_label()
         self.matrix = Plot(
             host.viewer, "Each row is a true class: what its held-out examples were called."
@@ -69,7 +75,7 @@ class TrainPage(Page):
         self.errors = ExampleGallery(host, "The errors, most confident first. Click to open one.")
 
         self.compare_form = SettingsForm(
-            CompareSettings, omit=TrainSettings.model_fields.keys() - {"splits"}
+            CompareSettings, omit=TrainSettings.model_fields.keys() - _COMPARED
         )
         self.compare_button = host.button(
             "Compare", "Accuracy and time of each feature set on the chosen images.", self.compare
@@ -81,7 +87,7 @@ class TrainPage(Page):
         self.add(
             sets, self.about, self._grouping, row(self.train_button, save, self.classify_button)
         )
-        self.add(self.result, self.matrix, self.errors, self.form)
+        self.add(self.result, self.matrix, self.errors, self.form, keep)
         self.add(comparing, self.comparison, self.comparison_notes)
         self.column.addStretch()
 
@@ -112,7 +118,7 @@ class TrainPage(Page):
         self.host.start(train_job(self._require_source(), self.settings()), self._trained)
 
     def compare(self) -> None:
-        shared = {name: value for name, value in self.settings() if name != "splits"}
+        shared = {name: value for name, value in self.settings() if name not in _COMPARED}
         job = compare_job(self._require_source(), self.compare_form.read(**shared))
         self.host.start(job, self._show_comparison)
 
@@ -157,9 +163,15 @@ class TrainPage(Page):
         errors = "Click an error to open it. " if not self.errors.isHidden() else ""
         self.host.say(f"{errors}Save the model, or classify an open image.")
 
+    def _save_settings(self) -> None:
+        settings = SavedSettings.of(self.settings())
+        if path := self.host.ask_save("Save the settings", "training.json", "Settings (*.json)"):
+            settings.save(path)
+            self.host.say(f"Saved. Use it with: napari-tas train SET --settings {path.name}")
+
     def _classify(self) -> None:
         self.host.applying.classify()
-        self.host.tabs.setCurrentWidget(self.host.applying)
+        self.host.show_page(self.host.applying)
 
     def _show_comparison(self, comparison: Comparison) -> None:
         self.comparison.show_table(comparison.table)

@@ -2,7 +2,8 @@
 
 import napari
 from napari.layers import Image, Labels
-from qtpy.QtWidgets import QSizePolicy, QTabWidget
+from napari.utils import DirectLabelColormap
+from qtpy.QtWidgets import QTabBar
 
 from napari_tas.core.errors import InputError
 from napari_tas.phenotype.model import PhenotypeModel
@@ -15,6 +16,7 @@ from napari_tas.plugin.widgets.phenotype.apply import ApplyPage
 from napari_tas.plugin.widgets.phenotype.channels import ChannelChoice
 from napari_tas.plugin.widgets.phenotype.explore import ExplorePage
 from napari_tas.plugin.widgets.phenotype.label import LabelPage
+from napari_tas.plugin.widgets.phenotype.page import Page
 from napari_tas.plugin.widgets.phenotype.train import TrainPage
 
 MODEL_FILES = "Models (*.tasmodel)"
@@ -37,31 +39,45 @@ class ClassifyWidget(JobWidget):
         )
         self.stack_axes = StackAxes(self.image)
         self.form = SettingsForm(SetSettings)
+        self.form.controls["features"].layout().setHorizontalSpacing(0)  # To fit a laptop's dock.
 
         self.training = TrainPage(self)
         self.labelling = LabelPage(self)
         self.applying = ApplyPage(self)
         self.exploring = ExplorePage(self)
-        self.tabs = QTabWidget()
-        self._layers = labelled({"Image": self.image, "Regions": self.regions})
-        self._measuring = folded("What is measured", self.form)
-        for title, page in {
+        self._pages = {
             "Train": self.training,
             "Label cells": self.labelling,
             "Classify": self.applying,
             "Explore": self.exploring,
-        }.items():
-            self.tabs.setTabToolTip(self.tabs.addTab(page, title), page.__doc__)
+        }
+        # Not a QTabWidget, in which every page is as tall as the tallest.
+        self.tabs = QTabBar()
+        for title, page in self._pages.items():
+            self.tabs.setTabToolTip(self.tabs.addTab(title), page.__doc__)
         self.tabs.currentChanged.connect(self._turn_page)
+        self._layers = labelled({"Image": self.image, "Regions": self.regions})
+        self._layers.layout().addRow(self.channels)
+        self._layers.layout().addRow(self.stack_axes)
+        self._measuring = folded("What is measured", self.form)
 
-        for part in (self._layers, self.channels, self.stack_axes, self._measuring):
+        for part in (self.tabs, self._layers, self._measuring):
             self.body.addWidget(part)
-        self.body.addWidget(self.tabs, stretch=1)
-        self._turn_page()
+        for page in self._pages.values():
+            self.body.addWidget(page, stretch=1)
+        self._turn_page(0)
+
+    def show_page(self, page: Page) -> None:
+        self.tabs.setCurrentIndex([*self._pages.values()].index(page))
 
     def frames(self, *, with_regions: bool = True) -> Frames:
         regions = self.regions.layer if with_regions else None
         return Frames.of(self.channels.layers, regions, self.stack_axes.value)
+
+    def hide_regions(self, regions: Labels | None) -> None:
+        """Once the classes outline them, their own colours only cover the cells."""
+        if regions is not None:
+            regions.visible = False
 
     def use_model(self, model: PhenotypeModel) -> None:
         self.model = model
@@ -85,15 +101,17 @@ class ClassifyWidget(JobWidget):
             self.say(f"Saved {path.name}. The Batch widget and 'napari-tas predict' take it too.")
 
     def _may_be_cells(self, layer: Labels) -> bool:
-        """Not our own results, which cannot be edited, nor the labels of another image."""
-        image = self.image.layer
-        size = image.data.shape[: image.ndim][-2:] if image is not None else None
-        return layer.editable and layer.visible and layer.data.shape[-2:] == size
+        """Labels above the image. Those coloured by meaning are results, not cells."""
+        image, layers = self.image.layer, self.viewer.layers
+        if image not in layers or layers.index(layer) < layers.index(image):
+            return False
+        fits = layer.data.shape[-2:] == image.data.shape[: image.ndim][-2:]
+        return fits and not isinstance(layer.colormap, DirectLabelColormap)
 
-    def _turn_page(self) -> None:
-        """Only the page in view takes room, and only the choices that it uses are shown."""
-        current = self.tabs.currentWidget()
-        for page in map(self.tabs.widget, range(self.tabs.count())):
-            policy = QSizePolicy.Policy.Preferred if page is current else QSizePolicy.Policy.Ignored
-            page.setSizePolicy(policy, policy)
+    def _turn_page(self, index: int) -> None:
+        """Show one page, with only the choices that it uses."""
+        current = [*self._pages.values()][index]
+        for page in self._pages.values():
+            page.setVisible(page is current)
+        self._layers.setVisible(current in (self.labelling, self.applying))
         self._measuring.setVisible(current is not self.applying)

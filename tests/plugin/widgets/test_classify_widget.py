@@ -1,0 +1,91 @@
+import shutil
+
+import numpy as np
+import pandas as pd
+from qtpy.QtCore import QPoint, Qt
+from qtpy.QtWidgets import QPushButton
+
+from napari_tas.plugin import open_example
+from napari_tas.plugin.widgets.phenotype.widget import ClassifyWidget
+from support.phenotypes import CLASSES, class_folders, mixed_field, one_cell, two_of_each
+
+
+def press(page, text):
+    next(button for button in page.findChildren(QPushButton) if button.text() == text).click()
+
+
+def test_train_look_at_an_error_and_classify(viewer, dock, settle, tmp_path):
+    folders = shutil.copytree(class_folders(), tmp_path / "set")
+    one_cell("golgi").save(folders / "vesicles" / "stray.tif")
+    widget = dock(ClassifyWidget)
+    widget.ask_folder = lambda title: folders
+    widget.ask_save = lambda title, name, pattern: tmp_path / name
+    widget.ask_open = lambda title, pattern: tmp_path / "phenotypes.tasmodel"
+    for button, message in {
+        "Train": "Choose labelled images",
+        "Classify image": "no model",
+    }.items():
+        press(widget.training, button)
+        assert message in widget.message.text()
+
+    for button in ("Folder…", "Train", "Save model…"):
+        press(widget.training, button)
+        settle(widget)
+    assert "Accuracy 93.8%" in widget.training.result.text()
+    widget.training.errors.choose(0)
+    assert viewer.layers[0].metadata["path"].endswith("stray.tif")
+
+    press(widget.applying, "Load model…")
+    press(widget.applying, "Classify image")
+    assert "%" in settle(widget)
+    press(widget.applying, "Folder…")
+    assert "Classified 16 of 16" in settle(widget)
+    press(widget.applying, "Export CSV…")
+    assert pd.read_csv(tmp_path / "predictions.csv")["prediction"][0] == "golgi"
+
+    for button in ("Folder…", "Cluster"):
+        press(widget.exploring, button)
+        settle(widget)
+    assert widget.exploring.table["cluster"].value_counts().tolist() == [6, 5, 5]
+    widget.exploring.gallery.choose(15)
+    like = viewer.layers[0].metadata["path"]
+    press(widget.exploring, "Most similar")
+    assert widget.exploring.table["path"].iloc[0] == like
+
+
+def test_label_with_keys_and_clicks(viewer, dock, settle, qtbot, tmp_path):
+    field = mixed_field()
+    field.save(tmp_path / "field.tif")
+    image = open_example(viewer, {"path": str(tmp_path / "field.tif")})[0]
+    viewer.add_labels(field.cells, scale=image.scale, units=image.units)
+    widget = dock(ClassifyWidget)
+    page = widget.labelling
+    widget.show_page(page)
+    viewer.window.show()
+    viewer.reset_view()
+    press(page, "Label this image")
+    settle(widget)
+    canvas = viewer.window._qt_viewer.canvas.native
+    for name in CLASSES:
+        page.name.setText(name)
+        press(page, "Add")
+    for label, name in two_of_each(field).items():
+        viewer.camera.center = image.data_to_world(np.argwhere(field.cells == label).mean(axis=0))
+        qtbot.keyClick(canvas, str(CLASSES.index(name) + 1))
+        middle = QPoint(canvas.width() // 2, canvas.height() // 2)
+        qtbot.mouseClick(canvas, Qt.MouseButton.LeftButton, pos=middle)
+        settle(widget)
+    assert page.labeller.table["prediction"].tolist() == list(field.classes.values())
+
+    qtbot.keyClick(canvas, "n")
+    qtbot.keyClick(canvas, "2")
+    settle(widget)
+    assert page.labeller.table["labelled"].sum() == 7
+    widget.confirm = lambda question: False
+    press(page, "Remove")
+    viewer.layers.clear()
+    press(page, "Next uncertain cell")
+    assert "no longer open" in widget.message.text()
+    viewer.window.remove_dock_widget(widget)
+    reopened = dock(ClassifyWidget).labelling.work
+    assert (len(reopened.labels.table()), reopened.unsaved) == (7, True)
