@@ -11,12 +11,13 @@ from napari_tas.core.arrays import Array, Tile
 from napari_tas.core.jobs import Job, Progress
 from napari_tas.fish.detection.channel import Channel, owns
 from napari_tas.fish.detection.filters import blur
-from napari_tas.fish.detection.pixels import prepare
+from napari_tas.fish.detection.verdicts import DIM, typical
 from napari_tas.fish.tally import regions_at
 
 _HALO = 320  # the widest nucleus, so that a tile sees all of each cluster that it owns
-_WIDEST_UNIT = 1.5  # a probe's single signal over that of the probe with the smallest
+_WIDEST_UNIT = 2.5  # a probe's single signal over that of the probe with the smallest
 _WIDE, _SWOLLEN = 3.5, 2.0  # areas at half height, in single signals
+_HEAPED = 1.0  # the least mean height above half maximum, in single signals
 _LIGHT_IN_PATCH = 0.75  # the share of a cluster's light that lies within its outline
 
 
@@ -44,11 +45,15 @@ def single_signals(candidates: Mapping[str, pd.DataFrame]) -> dict[str, Unit]:
     for name, dots in candidates.items():
         signals = dots[["size_px", "depth_px", "height"]].to_numpy()[dots["reason"] == ""]
         if len(signals):
+            signals = signals[signals[:, 2] >= DIM * typical(signals[:, 2])]
             size = signals[:, 0]
             singles = signals[size <= 1.4 * np.quantile(size, 0.25, method="lower")]
             units[name] = Unit(*np.quantile(singles, 0.5, axis=0, method="lower").tolist())
-    widest = _WIDEST_UNIT * min((unit.size for unit in units.values()), default=0)
-    return {name: unit._replace(size=min(unit.size, widest)) for name, unit in units.items()}
+    least = min((unit.size for unit in units.values()), default=0)
+    return {
+        name: unit if unit.size < _WIDEST_UNIT * least else unit._replace(size=1.2 * least)
+        for name, unit in units.items()
+    }
 
 
 def find_clusters_job(dots: pd.DataFrame, channel: Channel, unit: Unit) -> Job[pd.DataFrame]:
@@ -86,7 +91,9 @@ def _is_cluster(patches: pd.DataFrame, peaks: Array) -> Array:
     extent, light, peaks = patches["extent"].to_numpy(), patches["light"].to_numpy(), peaks.clip(1)
     # Saturation widens one bright signal, and hides how much light it has.
     wide = extent >= _WIDE * np.where(patches["saturated"], 1.5, 1)
-    return (wide & (light >= 2 * peaks + 2)) | ((extent >= _SWOLLEN) & (light >= 8 * peaks))
+    large = (wide & (light >= 2 * peaks + 2)) | ((extent >= _SWOLLEN) & (light >= 8 * peaks))
+    # Signals that run together add up, whereas a patch of haze is lower than one of them.
+    return large & (patches["saturated"] | (patches["level"] >= _HEAPED)).to_numpy()
 
 
 def _patches(channel: Channel, tile: Tile, unit: Unit) -> tuple[Array, pd.DataFrame]:
@@ -94,10 +101,10 @@ def _patches(channel: Channel, tile: Tile, unit: Unit) -> tuple[Array, pd.DataFr
 
     The table has a row for each patch and nucleus, with ``extent`` and ``light`` in signals.
     """
-    pixels = prepare(channel.read(tile.outer))
-    image = np.minimum(pixels.filled, np.float32(pixels.ceiling))
+    pixels = channel.pixels(tile.outer)
+    image, saturated = pixels.filled, pixels.saturated
+    image[saturated] = pixels.values[saturated]
     nuclei = np.broadcast_to(channel.read_nuclei(tile.outer), image.shape)
-    saturated = image == pixels.ceiling
     inside = np.flatnonzero(nuclei)
     labels = nuclei.ravel()[inside]
     smooth = blur(image, unit.size / 5).ravel()[inside]
@@ -120,7 +127,7 @@ def _patches(channel: Channel, tile: Tile, unit: Unit) -> tuple[Array, pd.DataFr
     z, y, x = np.unravel_index(inside[large], mask.shape)
     parts = pd.DataFrame({"z": z, "y": y, "x": x, "patch": patch[large], "label": labels[large]})
     parts = parts.assign(rise=rise[large], core=core[large], saturated=saturated[z, y, x])
-    table = _summarise(parts)
+    table = _summarise(parts.assign(level=parts["rise"].where(parts["core"]) / unit.height))
     table["size_px"] = unit.size * (table["core"] / unit.extent(ndim)) ** (1 / ndim)
     table["extent"] = table["core"] / unit.extent(ndim)
     table["light"] /= _LIGHT_IN_PATCH * unit.light(ndim)
@@ -163,6 +170,7 @@ def _summarise(pixels: pd.DataFrame) -> pd.DataFrame:
         height=("rise", "max"),
         light=("rise", "sum"),
         core=("core", "sum"),
+        level=("level", "mean"),
         saturated=("saturated", "any"),
     ).reset_index()
     return table.join(middle.reset_index(drop=True).astype(float))

@@ -11,7 +11,7 @@ from napari_tas.core.arrays import Array, LazyArray, Spacing
 from napari_tas.core.errors import InputError
 from napari_tas.core.jobs import Job, Progress, blocking
 from napari_tas.fish.clusters import find_clusters_job, single_signals
-from napari_tas.fish.crosstalk import reject_crosstalk
+from napari_tas.fish.crosstalk import reject_crosstalk, unmix
 from napari_tas.fish.detection.channel import Channel
 from napari_tas.fish.detection.paper import paper_level
 from napari_tas.fish.dots import find_candidates_job, presented
@@ -89,10 +89,13 @@ def count_dots_job(
         stain = replace(stain, nuclei=(yield from job))
     channels = {name: replace(stain, image=image) for name, image in images.items()}
 
-    dots = yield from _candidates_job(channels, settings)
-    yield Progress("Comparing channels")
+    shared_detail = False
     if settings.reject_crosstalk:
-        dots = reject_crosstalk(dots, images, stain.image)
+        channels, shared_detail = unmix(stain, channels)
+    dots = yield from _candidates_job(channels, settings)
+    if settings.reject_crosstalk:
+        yield Progress("Comparing channels")
+        dots = reject_crosstalk(dots, images, stain.image, shared_detail)
     if model is not None:
         dots = _classify(dots, model, images, stain.image)
     dots = presented((yield from _signals_job(dots, channels, settings)), stain)
@@ -196,7 +199,7 @@ def _classify(
     dots: pd.DataFrame, model: DotClassifier, probes: dict[str, LazyArray], nuclear: LazyArray
 ) -> pd.DataFrame:
     reason, probability = dots["reason"].to_numpy(object, copy=True), np.full(len(dots), np.nan)
-    judged = np.isin(reason, _JUDGED_BY_MODEL)
+    judged = np.isin(reason, _JUDGED_BY_MODEL) & (dots["label"].to_numpy() != 0)
     if judged.any():
         probability[judged] = model.dot_probabilities(dots[judged], probes, nuclear)
     reason[judged] = np.where(probability[judged] >= 0.5, "", "classifier")

@@ -1,45 +1,87 @@
 """Dots that the other channels give away: autofluorescence, and light from another probe."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from itertools import permutations
 
 import numpy as np
 import pandas as pd
+from scipy.spatial import KDTree
 
 from napari_tas.core.arrays import Array, LazyArray
-from napari_tas.fish.learning.crops import RADIUS, crop_batches, read_plane
+from napari_tas.fish.detection.channel import Channel
+from napari_tas.fish.detection.haze import Haze, fit_hazes
+from napari_tas.fish.detection.verdicts import DIM, SURE_SNR
+from napari_tas.fish.learning.crops import RADIUS, crop_batches
+from napari_tas.fish.tally import positions
 
 _ALIKE = 0.6  # the correlation from which a dot shows in another channel
 _ALIKE_FOR_ONE_PROBE = 0.85  # no third channel then tells a speck from a dot on a chromocentre
 _ENOUGH = 5  # dots, to see that a whole probe leaks
 
 
+def unmix(stain: Channel, probes: Mapping[str, Channel]) -> tuple[dict[str, Channel], bool]:
+    """The probes without the stain's haze, and whether all channels share their fine detail.
+
+    They do in a colour JPEG, even in their noise, and no subtraction can part them again.
+    """
+    window = stain.sample_window()
+    nuclear, images = stain.read(window), [probe.read(window) for probe in probes.values()]
+    if all(_same_grain(image, nuclear) for image in images):
+        return dict(probes), True
+    hazes = fit_hazes(nuclear, images, np.asarray(stain.read_nuclei(window)))
+    return {
+        name: replace(probe, haze=Haze(stain.image, weights) if weights else None)
+        for (name, probe), weights in zip(probes.items(), hazes, strict=True)
+    }, False
+
+
+def _same_grain(probe: Array, nuclear: Array) -> bool:
+    probe, nuclear = (image[..., ::3, :].astype(float) for image in (probe, nuclear))
+    with np.errstate(invalid="ignore"):
+        grain, stain = np.diff(probe, 2), np.diff(nuclear, 2)
+        lit = (probe > np.nanmin(probe, initial=np.inf))[..., 1:-1] & (stain != 0)
+        unlike, alike = (np.nansum(np.abs(grain + sign * stain)[lit]) for sign in (-1, 1))
+    return bool(unlike < 0.85 * alike)
+
+
 def reject_crosstalk(
-    dots: pd.DataFrame, probes: Mapping[str, LazyArray], nuclear: LazyArray
+    dots: pd.DataFrame, probes: Mapping[str, LazyArray], nuclear: LazyArray, shared_detail: bool
 ) -> pd.DataFrame:
     """All probes' candidates, with ``autofluorescence`` and ``bleed-through`` among the reasons.
 
     A speck looks alike in every channel. A fusion does not show in the nuclear one.
     """
     reason = dots["reason"].to_numpy(object, copy=True)
-    rows = np.flatnonzero(reason == "")
+    own, height = pd.Index(list(probes)).get_indexer(dots["probe"]), dots["height"].to_numpy()
+    twins = _twins(dots, own, len(probes))
+    rows = np.flatnonzero((reason == "") & ((twins >= 0).sum(axis=1) >= min(len(probes), 2)))
     if not len(rows):
         return dots
-    signals = dots.iloc[rows]
-    own = pd.Index(list(probes)).get_indexer(signals["probe"])
-    likeness, light = _compare_channels(signals, probes, nuclear)
+    likeness, light = _compare_channels(dots.iloc[rows], probes, nuclear)
     specks = likeness.min(axis=1) > (_ALIKE if len(probes) > 1 else _ALIKE_FOR_ONE_PROBE)
-    if np.median(likeness[:, -1]) > _ALIKE and _share_detail(signals, probes, nuclear):
+    if shared_detail and np.median(likeness[:, -1]) > _ALIKE:
         # Every dot then shows in every channel, so it belongs where it has most light.
-        most = light[:, :-1].max(axis=1)
+        most, each = light[:, :-1].max(axis=1), np.arange(len(rows))
         specks &= light[:, -1] > 0.85 * most
-        leaks = light[np.arange(len(own)), own] < 0.8 * most
-        leaks &= likeness[np.arange(len(own)), light[:, :-1].argmax(axis=1)] > _ALIKE
+        reason[rows[light[each, own[rows]] < 0.8 * most]] = "bleed-through"
     else:
-        leaks = _leaks(np.where(specks, -1, own), likeness, light)
-    reason[rows[leaks]] = "bleed-through"
+        reason[_leaks(np.where(reason == "", own, -1), twins, height)] = "bleed-through"
     reason[rows[specks]] = "autofluorescence"
     return dots.assign(reason=reason)
+
+
+def _twins(dots: pd.DataFrame, own: Array, probes: int) -> Array:
+    """For each candidate and probe, the row of a clear peak in the same place, or -1."""
+    places, twins = positions(dots), np.full((len(dots), probes), -1)
+    reach = np.maximum(1.5, dots["size_px"].to_numpy() / 3)
+    clear = (dots["snr"].to_numpy() > SURE_SNR) & (dots["reason"] != "ridge").to_numpy()
+    for probe in np.unique(own[clear]):
+        rows = np.flatnonzero(clear & (own == probe))
+        distance, nearest = KDTree(places[rows]).query(places)
+        twins[:, probe] = np.where(distance <= reach, rows[nearest], -1)
+    twins[np.arange(len(dots)), own] = np.arange(len(dots))
+    return twins
 
 
 def _compare_channels(
@@ -71,31 +113,18 @@ def _compare_discs(crops: Array, own: Array, radius: int) -> tuple[Array, Array]
     return likeness, pixels[..., np.hypot(y, x) < 0.7 * radius].sum(axis=-1)
 
 
-def _share_detail(dots: pd.DataFrame, probes: Mapping[str, LazyArray], nuclear: LazyArray) -> bool:
-    """Whether the channels have even their noise in common, as those of a colour JPEG do."""
-    top, left = (max(int(dots[axis].iloc[len(dots) // 2]) - 256, 0) for axis in "yx")
-    window = np.s_[top : top + 512, left : left + 512]
-    stain = np.diff(read_plane(nuclear, window).astype(float), 2)
-    for image in probes.values():
-        pixels = read_plane(image, window).astype(float)
-        lit = (pixels > np.nanmin(pixels, initial=np.inf))[:, 1:-1] & (stain != 0)
-        grain = np.diff(pixels, 2)
-        if np.nansum(np.abs(grain - stain)[lit]) >= 0.85 * np.nansum(np.abs(grain + stain)[lit]):
-            return False
-    return True
-
-
-def _leaks(own: Array, likeness: Array, light: Array) -> Array:
+def _leaks(own: Array, twins: Array, height: Array) -> Array:
     """Dots that are the dim copy which most dots of another probe leave in their channel."""
     leaks = np.zeros(len(own), bool)
-    for source, target in permutations(range(light.shape[1] - 1), 2):
-        sources = (own == source) & (light[:, source] > 0)
-        copies = (own == target) & (likeness[:, source] > _ALIKE)
+    for source, target in permutations(range(twins.shape[1]), 2):
+        copies = (own == target) & (twins[:, source] >= 0)
         unrelated = (own == target) & ~copies
-        if min(sources.sum(), unrelated.sum()) < _ENOUGH or copies.sum() < 0.3 * sources.sum():
+        if min(copies.sum(), unrelated.sum()) < _ENOUGH or copies.sum() < 0.3 * np.sum(
+            own == source
+        ):
             continue
-        share = np.median(light[sources, target] / light[sources, source])
+        share = height / height[twins[:, source]]
         # The halves of fusions are as bright as their probe's other dots.
-        if np.median(light[sources, target]) < 0.35 * np.median(light[unrelated, target]):
-            leaks |= copies & (light[:, target] < 2 * share * light[:, source])
+        if np.median(height[copies]) < DIM * np.median(height[unrelated]):
+            leaks |= copies & (share < 2 * np.median(share[copies]))
     return leaks

@@ -51,7 +51,7 @@ def find_candidates_job(channel: Channel, settings: DotSettings) -> Job[pd.DataF
         dots = yield from find_regions_job(channel)
     else:
         dots = yield from find_peaks_job(channel, settings)
-    dots["reason"] = dots["reason"].astype(str).where(dots["label"] != 0, "outside nuclei")
+    dots.loc[(dots["label"] == 0) & (dots["reason"] == ""), "reason"] = "outside nuclei"
     dots = dots.sort_values(["y", "x"], ignore_index=True)
     return dots if len(channel.image.shape) == 3 else dots.drop(columns="z")
 

@@ -41,7 +41,7 @@ def merge_doublets(dots: pd.DataFrame, spacing: Spacing | None) -> pd.DataFrame:
 
 
 def _close_pairs(signals: pd.DataFrame, spacing: Spacing | None) -> tuple[Array, Array]:
-    """Rows of the pairs in one nucleus whose gap is at most their mean diameter."""
+    """Rows of the pairs in one nucleus whose gap is at most the smaller one's diameter."""
     places = np.column_stack([signals["y"], signals["x"]])
     size, label = signals["size_px"].to_numpy(), signals["label"].to_numpy()
     first, second = KDTree(places).query_pairs(2 * size.max(initial=0), output_type="ndarray").T
@@ -53,5 +53,5 @@ def _close_pairs(signals: pd.DataFrame, spacing: Spacing | None) -> tuple[Array,
         close &= planes <= _SAME_FOCUS * (depth[first] + depth[second]) / 2
         if spacing:
             distance = np.hypot(distance, planes * spacing[0] / spacing[-1])
-    close &= distance <= size[first] + size[second]
+    close &= distance <= 2 * np.minimum(size[first], size[second])
     return first[close], second[close]

@@ -1,6 +1,7 @@
 """One channel with its nuclei, checked and read tile by tile."""
 
 from dataclasses import dataclass
+from itertools import product
 from typing import Self
 
 import numpy as np
@@ -8,9 +9,12 @@ import numpy as np
 from napari_tas.core.arrays import Array, LazyArray, Spacing, Tile, tiles
 from napari_tas.core.errors import InputError
 from napari_tas.features.layout import as_array, may_be_colour
+from napari_tas.fish.detection.haze import Haze
+from napari_tas.fish.detection.pixels import Pixels, prepare
 
 TILE = 2048
 _TILE_VOXELS = 2**25
+_SAMPLE = 448
 _ALIGNED = 64  # tiles start on the grid of every binned image and of its noise map
 
 
@@ -21,6 +25,7 @@ class Channel:
     image: LazyArray
     nuclei: LazyArray | None
     spacing: Spacing | None
+    haze: Haze | None = None
 
     @classmethod
     def checked(
@@ -72,6 +77,27 @@ class Channel:
 
     def read(self, window: tuple[slice, ...]) -> Array:
         return np.asarray(self.image[(..., *window)])
+
+    def pixels(self, window: tuple[slice, ...]) -> Pixels:
+        """A window made fit for filtering, without the haze."""
+        pixels = prepare(self.read(window))
+        if self.haze is None:
+            return pixels
+        haze = self.haze.within(window)
+        return pixels._replace(values=pixels.values - haze, filled=pixels.filled - haze)
+
+    def sample_window(self) -> tuple[slice, ...]:
+        """A small window that is rich in nuclei, from the first tile that has any."""
+        side = _SAMPLE if len(self.image.shape) == 2 else _SAMPLE // 2
+        for tile in self.tiles():
+            nuclei = self.read_nuclei(tile.inner)
+            if nuclei is not None and nuclei.any():
+                starts = [np.arange(0, max(n - side // 2, 1), side // 2) for n in nuclei.shape[-2:]]
+                windows = [np.s_[y : y + side, x : x + side] for y, x in product(*starts)]
+                best = max(windows, key=lambda at: np.count_nonzero(nuclei[..., *at][..., ::8, :]))
+                spans = zip(tile.inner, best, strict=True)
+                return tuple(slice(a.start + b.start, a.start + b.stop) for a, b in spans)
+        return np.s_[:side, :side]
 
     def read_nuclei(self, window: tuple[slice, ...]) -> Array | None:
         return None if self.nuclei is None else np.asarray(self.nuclei[(..., *window)])

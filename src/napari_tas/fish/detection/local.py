@@ -11,7 +11,6 @@ from napari_tas.core.jobs import Job, Progress
 from napari_tas.fish.detection.channel import Channel, owns
 from napari_tas.fish.detection.fitting import fit_dots
 from napari_tas.fish.detection.peaks import FWHM, SCALES, ScaleSpace, binning
-from napari_tas.fish.detection.pixels import prepare
 from napari_tas.fish.detection.verdicts import SURE_SNR, choose_scale, stand_out
 from napari_tas.fish.settings import DotSettings
 from napari_tas.fish.tally import positions, regions_at
@@ -19,7 +18,7 @@ from napari_tas.fish.tally import positions, regions_at
 _HALO = 64  # binned pixels: more than the filters, the noise window and a fit reach
 _ENOUGH_FOR_A_SURVEY = 500
 _WIDEST = 18 / FWHM
-_WIDEST_OF_NUCLEUS = 0.6 / FWHM
+_WIDEST_OF_NUCLEUS = 0.7 / FWHM
 
 
 class _Searched:
@@ -27,7 +26,7 @@ class _Searched:
 
     def __init__(self, channel: Channel, window: tuple[slice, ...], sensitivity: float) -> None:
         self.window = window
-        self.space = ScaleSpace(prepare(channel.read(window)), channel.aspect, sensitivity)
+        self.space = ScaleSpace(channel.pixels(window), channel.aspect, sensitivity)
         self.nuclei = channel.read_nuclei(window)
         self.widest = _WIDEST
         if self.nuclei is not None:
@@ -75,12 +74,11 @@ def find_peaks_job(channel: Channel, settings: DotSettings) -> Job[pd.DataFrame]
         parts.append(_measure(searched, tile, scale, channel.stretch))
         area += searched.area(tile.crop)
     dots = pd.DataFrame({name: np.concatenate([part[name] for part in parts]) for name in parts[0]})
-    reason, curvature = dots["reason"].to_numpy(object, copy=True), dots.pop("curvature").to_numpy()
-    open_ = np.flatnonzero((reason == "") & (dots["label"].to_numpy() != 0))
-    snr = dots["snr"].to_numpy() * settings.dot_sensitivity
-    shoulder = dots["shoulder"].to_numpy()
-    reason[open_[~stand_out(curvature[open_], snr[open_], shoulder[open_], scale, area)]] = "faint"
-    return dots.assign(reason=reason)
+    reason = dots["reason"].to_numpy(object, copy=True)
+    counted = (reason == "") & (dots["label"].to_numpy() != 0)
+    strong = stand_out(dots, counted, scale, area, settings.dot_sensitivity)
+    reason[(reason == "") & ~strong] = "faint"
+    return dots.assign(reason=reason).drop(columns="curvature")
 
 
 def _survey_job(tiles: list[Tile], search: Callable[[Tile], _Searched]) -> Job[int]:

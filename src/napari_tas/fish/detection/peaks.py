@@ -60,7 +60,7 @@ class ScaleSpace:
         centre = filled[tuple(where.T)]
         beside = _sample(self.pixels.values, where, _BESIDE).mean(axis=0)
         rise = centre - np.median(_sample(filled, where, _RING), axis=0)
-        alone = centre - beside > _HOT_SHARPNESS * rise
+        alone = (centre - beside > _HOT_SHARPNESS * rise) & (centre - beside < 1.3 * rise)
         hot = alone & (peaks["snr"].to_numpy() > CANDIDATE_SNR + 1)
         if hot.any():
             for image in (filled, self.pixels.values):
@@ -96,11 +96,15 @@ class ScaleSpace:
         snr = curvature / local
         kept = np.flatnonzero(snr > self._least_snr)
         kept = kept[_stand_apart(sharp, where[kept], (2 * sigma**2 + gain / 2) * local[kept])]
-        # Sharpening also raises the corners of flat bright areas, but these lean on no other peak.
-        shoulder = _sample(smooth, where, _RING).max(axis=0) > smooth[tuple(where.T)]
-        near = KDTree(where[kept]).query(where[kept], [2], distance_upper_bound=7 * sigma)[0]
-        kept = kept[~shoulder[kept] | np.isfinite(near[:, 0])]
-        y, x = ((where[:, 1:] + offset + 0.5) * factor - 0.5).T
+        centres = where + np.insert(offset, 0, 0, axis=1)
+        top = smooth[tuple(where.T)]
+        shoulder = (
+            top - _circle(smooth, centres, 2.5 * sigma).max(axis=0) < 0.6 * sigma**2 * curvature
+        )
+        # Sharpening also raises the corners of flat bright areas, where the light goes on.
+        beyond = np.sort(_circle(smooth, centres, 8 * sigma), axis=0)[-3]
+        kept = kept[(~shoulder | (top - beyond > 1.5 * sigma**2 * curvature))[kept]]
+        y, x = ((centres[:, 1:] + 0.5) * factor - 0.5).T
         columns = {
             "z": where[:, 0].astype(float),
             "y": y.clip(0, self.pixels.values.shape[1] - 1),
@@ -153,6 +157,16 @@ def _sample(image: Array, where: Array, steps: Array) -> Array:
     return image[where[:, 0], y, x].astype(float)
 
 
+def _circle(
+    image: Array, centres: Array, radius: float, start: Array | float = 0.0, count: int = 12
+) -> Array:
+    """The (count, n) values on a circle round each centre, from the angle `start` on."""
+    turns = start + 2 * np.pi / count * np.arange(count)[:, None]
+    z, y, x = centres.T
+    places = np.broadcast_arrays(z, y + radius * np.cos(turns), x + radius * np.sin(turns))
+    return ndimage.map_coordinates(image, places, float, order=1, mode="nearest")
+
+
 def _shapes(smooth: Array, where: Array, reach: float) -> tuple[Array, Array, Array, Array]:
     """Each summit's curvature, sub-pixel offset, Gaussian variance, and whether it is a ridge."""
     patch = _sample(smooth, where, np.array([*product((-1, 0, 1), repeat=2)])).reshape(3, 3, -1)
@@ -164,10 +178,7 @@ def _shapes(smooth: Array, where: Array, reach: float) -> tuple[Array, Array, Ar
     offset = (slope / np.maximum([down, across], 1e-30)).T.clip(-0.49, 0.49)
 
     steepest = np.arctan2(2 * twist, down - across) / 2
-    turns = steepest + np.pi / 2 * np.arange(4)[:, None]
-    z, y, x = where.T
-    places = np.broadcast_arrays(z, y + reach * np.cos(turns), x + reach * np.sin(turns))
-    drops = top - ndimage.map_coordinates(smooth, places, float, order=1, mode="nearest")
+    drops = top - _circle(smooth, where, reach, steepest, 4)
     ridge = drops[1::2].max(axis=0) < 0.3 * drops[::2].mean(axis=0)
 
     # For a Gaussian, the drop at `reach` over the drop at one pixel depends on its width alone.

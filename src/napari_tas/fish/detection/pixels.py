@@ -19,7 +19,7 @@ class Pixels(NamedTuple):
     values: Array  # NaN where nothing was recorded
     filled: Array  # what filters work on
     known: Array | None  # 1 where `values` is a number; None when all are
-    ceiling: float  # the value of saturated pixels; infinite when there are none
+    saturated: Array
     least_noise: float  # what rounding to grey levels hides, as a standard deviation
 
 
@@ -44,10 +44,11 @@ def prepare(image: Array) -> Pixels:
     known = np.isfinite(values).astype(np.float32) if blanked or not finite.all() else None
     filled = values.copy() if known is None else _fill(values, known)
     saturated = values == high
-    if not 4 <= np.count_nonzero(saturated) < values.size / 2:
-        return Pixels(values, filled, known, np.inf, least_noise)
-    _round_off(filled, saturated, _DOME_SLOPE * (high - low))
-    return Pixels(values, filled, known, high, least_noise)
+    if 4 <= np.count_nonzero(saturated) < values.size / 2:
+        _round_off(filled, saturated, _DOME_SLOPE * (high - low))
+    else:
+        saturated[:] = False
+    return Pixels(values, filled, known, saturated, least_noise)
 
 
 def _rounding_noise(rows: Array) -> float:

@@ -9,28 +9,40 @@ from napari_tas.core.arrays import Array
 from napari_tas.fish.detection.peaks import SCALES
 
 SURE_SNR = 6.5  # noise alone passes this less than once per megapixel
-LIKELY_SNR = 5.0
-_LIKELY_NOISE_PER_PIXEL = 2e-5  # how often photon noise passes that, at the finest scale
-_DIM = 0.35  # of the typical dot's curvature
-_SPECK_BAND = LIKELY_SNR * np.sqrt(2)
+DIM = 0.35  # of the typical dot
+_LIKELY_SNR = 5.0
+_LIKELY_NOISE_PER_PIXEL = 4e-6  # how often photon noise passes that, at the finest scale
+_NEAR_NOISE_SNR = 7.0
+_NEGLIGIBLE = 0.1  # of the typical dot
+_HALF_BIN = 2**0.25
 
 
-def stand_out(curvature: Array, snr: Array, shoulder: Array, scale: int, area: float) -> Array:
-    """Which of one channel's peaks, found on `area` pixels, are too strong to be background."""
-    sure = snr > SURE_SNR
-    if not (sure & ~shoulder).any():
+def stand_out(
+    peaks: pd.DataFrame, counted: Array, scale: int, area: float, sensitivity: float = 1.0
+) -> Array:
+    """Which of a channel's peaks are dots, judged by the `counted` ones, on `area` pixels."""
+    snr, shoulder = peaks["snr"].to_numpy() * sensitivity, peaks["shoulder"].to_numpy()
+    sure, counted = snr > SURE_SNR, counted & ~shoulder
+    if not (sure & counted).any():
         return sure & ~shoulder
-    dim = curvature < _DIM * _typical(curvature[sure & ~shoulder])
-    likely = ~dim & (snr > LIKELY_SNR)
+    strength = peaks["curvature"].to_numpy()
+    strength = strength / typical(strength[sure & counted])
+    dim, likely = strength < DIM, snr > _LIKELY_SNR
+
+    # Where dots crowd just above the noise, the peaks just below them are mostly dots too.
     by_chance = _LIKELY_NOISE_PER_PIXEL * area * (SCALES[0] / SCALES[scale]) ** 2
-    if np.count_nonzero(likely & ~sure) > 5 * by_chance + 4:
-        sure |= likely
-    clear = snr >= _clear_of_specks(snr[dim & ~shoulder], np.count_nonzero(sure & ~dim))
-    return sure & (~dim | (clear & ~shoulder))
+    doubtful = likely & ~sure & (strength > DIM / 2)
+    if np.count_nonzero(counted & doubtful) > 5 * by_chance + 2:
+        sure |= doubtful
+    negligible = (strength < _NEGLIGIBLE) & (snr < 2 * _NEAR_NOISE_SNR)
+    if np.count_nonzero(counted & sure & negligible) <= 2 * np.count_nonzero(counted & sure & ~dim):
+        sure &= ~negligible
+    valley = _end_of_specks(strength[counted & likely], snr[counted & likely])
+    return sure & (strength * sensitivity > valley) & ~(dim & shoulder)
 
 
-def _typical(strengths: Array) -> float:
-    """A median weighted by energy, with a cap: neither many specks nor one glare moves it."""
+def typical(strengths: Array) -> float:
+    """A median weighted by energy, with a cap: neither many specks nor a few glares move it."""
     ordered = np.sort(strengths)
     glaring = round(max(min(0.15 * len(ordered), 5), 0.03 * len(ordered), 1))
     cap = ordered[max(len(ordered) - 1 - glaring, 0)]
@@ -38,27 +50,36 @@ def _typical(strengths: Array) -> float:
     return float(ordered[np.searchsorted(total, 0.499 * total[-1])])
 
 
-def _clear_of_specks(snr: Array, bright: int) -> float:
-    """The SNR above which most dim peaks are dots.
+def _end_of_specks(strength: Array, snr: Array) -> float:
+    """The strength at the valley between unspecific specks and dots, or 0 without such specks.
 
-    Unspecific specks get steadily rarer with brightness, about as 1 / SNR², so those near the
-    noise tell how many brighter ones to expect. Dim true dots are a surplus over that.
+    Specks are commonest near the noise and get steadily rarer with strength. Dim true dots are
+    not like that: they stand clear of the noise, or are no commoner than brighter ones.
     """
-    near_noise = np.count_nonzero((snr > LIKELY_SNR) & (snr <= _SPECK_BAND))
-    above = np.sort(snr[snr > SURE_SNR])
-    if len(above) > 2 * bright and near_noise > 0.15 * len(above):
-        return np.inf
-    expected = 2 * near_noise * (LIKELY_SNR / above) ** 2
-    surplus = np.arange(len(above), 0, -1) > 2.5 * expected
-    return float(above[surplus.argmax()]) if surplus.any() else np.inf
+    near_noise = (snr < _NEAR_NOISE_SNR) & (strength < DIM)
+    if not near_noise.any():
+        return 0.0
+    level, ordered = float(np.median(strength[near_noise])), np.sort(strength)
+
+    def density(at: float) -> int:
+        return int(np.diff(np.searchsorted(ordered, [at / _HALF_BIN, at * _HALF_BIN]))[0])
+
+    valley, first, least = level, density(level), density(level)
+    while (level := level * _HALF_BIN) < 0.5 and density(level) < least + 2 * np.sqrt(least) + 3:
+        if density(level) < least:
+            valley, least = level, density(level)
+    falls = first - least >= 2 * np.sqrt(first)
+    is_tail = near_noise.sum() >= 0.2 * np.count_nonzero(strength < valley)
+    return valley if falls and is_tail else 0.0
 
 
 def choose_scale(surveys: Sequence[pd.DataFrame], area: float) -> int:
     """The finest scale with a fair share of the dots, or a coarser one that finds more of them."""
     evidence = []
     for sigma, peaks in zip(SCALES, surveys, strict=True):
-        fitting = peaks["snr"].to_numpy()[(peaks["sigma"] < 1.8 * sigma) & ~peaks["shoulder"]]
-        evidence.append(np.log(fitting / LIKELY_SNR).clip(0, 1.5)[fitting > SURE_SNR].sum())
+        fits = (peaks["sigma"].to_numpy() < 1.8 * sigma) & ~peaks["shoulder"].to_numpy()
+        snr = peaks["snr"].to_numpy()[fits]
+        evidence.append(np.log(snr[snr > SURE_SNR] / _LIKELY_SNR).clip(0, 1.5).sum())
     scale = int(np.argmax(np.array(evidence) >= 0.2 * max(evidence)))
     found = _accepted(surveys[scale], scale, area)
     for coarser in range(scale + 1, len(SCALES)):
@@ -73,5 +94,5 @@ def choose_scale(surveys: Sequence[pd.DataFrame], area: float) -> int:
 
 
 def _accepted(peaks: pd.DataFrame, scale: int, area: float) -> pd.DataFrame:
-    curvature, snr, shoulder = (peaks[name].to_numpy() for name in ("curvature", "snr", "shoulder"))
-    return peaks[stand_out(curvature, snr, shoulder, scale, area) & ~shoulder]
+    summits = ~peaks["shoulder"].to_numpy()
+    return peaks[summits & stand_out(peaks, summits, scale, area)]

@@ -1,0 +1,54 @@
+"""The haze that the nuclear stain leaves in a probe's channel, where chromatin mimics dots."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import nnls
+
+from napari_tas.core.arrays import Array, LazyArray
+from napari_tas.fish.detection.filters import blur
+from napari_tas.fish.detection.pixels import prepare
+
+_BLURS = (0.8, 2.0, 5.0)  # the stain is out of focus in another channel by an unknown amount
+_SAMPLES = 10_000
+_WORTHWHILE = 0.9  # of the misfit without the stain
+
+
+class Haze(NamedTuple):
+    """The nuclear image, and the weight of each blurred copy of it in a probe's channel."""
+
+    stain: LazyArray
+    weights: tuple[float, ...]
+
+    def within(self, window: tuple[slice, ...]) -> Array:
+        stain = prepare(np.asarray(self.stain[(..., *window)])).filled
+        parts = zip(self.weights, _BLURS, strict=True)
+        return np.add.reduce([weight * blur(stain, sigma) for weight, sigma in parts if weight])
+
+
+def fit_hazes(stain: Array, probes: list[Array], nuclei: Array) -> list[tuple[float, ...] | None]:
+    """For each probe the weights of its `Haze`, or None if its texture is not the stain's."""
+    pixels = prepare(stain).filled
+    inside = np.flatnonzero(np.broadcast_to(nuclei, pixels.shape))
+    inside = inside[:: len(inside) // _SAMPLES + 1]
+    texture = _texture(pixels)
+    copies = np.column_stack([blur(texture, sigma).ravel()[inside] for sigma in _BLURS])
+    if len(inside) < 100 or not copies.any():
+        return [None] * len(probes)
+    return [_fit(copies, _texture(prepare(probe).filled).ravel()[inside]) for probe in probes]
+
+
+def _texture(pixels: Array) -> Array:
+    return blur(pixels, 1.5) - blur(pixels, 3.5)
+
+
+def _fit(copies: Array, probe: Array) -> tuple[float, ...] | None:
+    """Regression with a Cauchy loss, to which the dots themselves are outliers."""
+    weights, misfit = np.zeros(len(_BLURS)), probe
+    for _ in range(6):
+        scale = np.median(np.abs(misfit)) + 1e-30
+        trust = 1 / np.sqrt(1 + np.minimum(np.abs(misfit) / scale, 1e6) ** 2)
+        weights = nnls(copies * trust[:, None], probe * trust)[0]
+        misfit = probe - copies @ weights
+    explains = np.median(np.abs(misfit)) < _WORTHWHILE * np.median(np.abs(probe))
+    return tuple(weights.tolist()) if explains else None
