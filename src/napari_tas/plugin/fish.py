@@ -12,6 +12,7 @@ import pandas as pd
 from napari.components import ViewerModel
 from napari.layers import Image, Labels, Points
 
+from napari_tas.core.arrays import Array
 from napari_tas.core.errors import InputError
 from napari_tas.core.jobs import Job, Progress, finish
 from napari_tas.fish.counting import DotClassifier, FishResult, count_dots_job, fish_channels
@@ -23,7 +24,6 @@ from napari_tas.io.atomic import PathLike
 from napari_tas.plugin.fish_images import Origin, backdrop, current_field, path_of
 from napari_tas.plugin.fish_layers import FishLayers, points_on
 from napari_tas.plugin.fish_session import Session
-from napari_tas.plugin.outputs import region_table
 from napari_tas.plugin.sources import full_resolution, labels_on_grid, pixel_size, require
 from napari_tas.segmentation.quality import describe_nuclei
 
@@ -130,10 +130,11 @@ def count_layers_job(
     if len({layer.ndim for layer in points.values()}) > 1:
         raise InputError("Some Points layers are flat and some are 3D. Tick only one kind.")
     places = {name: points_on(layer, labels) for name, layer in points.items()}
+    signals = {name: _signals(layer) for name, layer in points.items()}
     sizes = pixel_size(labels, "Z" if labels.ndim == 3 else None) or {}
     axes = "ZYX"[-next(iter(points.values())).ndim :]
     spacing = tuple(sizes[axis] for axis in axes) if sizes.keys() >= {*axes} else None
-    measured, image = region_table(labels), backdrop(viewer, labels)
+    image = backdrop(viewer, labels)
     source = {"path": path_of(labels)}
     notes = {"origin": Origin.of([labels]).model_dump(mode="json")}
 
@@ -141,14 +142,16 @@ def count_layers_job(
         yield Progress("Counting")
         tables = [
             pd.DataFrame(where, columns=list(axes.lower())).assign(
-                probe=name, label=regions_at(data, where), accepted=True, reason="", signals=1
+                probe=name,
+                label=regions_at(data, where),
+                accepted=True,
+                reason="",
+                signals=signals[name],
             )
             for name, where in places.items()
         ]
         dots = pd.concat(tables, ignore_index=True)
-        table = _with_own_columns(
-            describe_nuclei(data, None, spacing and spacing[-data.ndim :]), measured
-        )
+        table = describe_nuclei(data, None, spacing and spacing[-data.ndim :])
         result = FishResult(
             data, dots, tally(table, dots, places), tuple(places), FishSettings(), spacing
         )
@@ -159,14 +162,10 @@ def count_layers_job(
     return job()
 
 
-def _with_own_columns(nuclei: pd.DataFrame, own: pd.DataFrame) -> pd.DataFrame:
-    """Keeps what the layer's table held, apart from an earlier count."""
-    own = own.rename(columns={} if "label" in own else {"index": "label"})
-    if "label" not in own:
-        own = own.assign(label=own.index)
-    ours = own.columns.astype(str).str.match(r"count_|automatic_|(review|pattern|fused)$")
-    extra = own.loc[:, ~ours & ~own.columns.isin(nuclei.columns)].set_axis(own["label"].to_numpy())
-    return nuclei.join(extra[~extra.index.duplicated()], on="label")
+def _signals(points: Points) -> Array | int:
+    """A point is one signal, but the clusters in our own layers keep their estimates."""
+    ours = {"cluster", "signals"} <= set(points.features)
+    return points.features["signals"].to_numpy(int) if ours else 1
 
 
 def fish_review(viewer: ViewerModel) -> Review:

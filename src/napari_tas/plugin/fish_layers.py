@@ -12,8 +12,9 @@ from napari.utils import CyclicLabelColormap
 from napari_tas.core.arrays import Array
 from napari_tas.fish.report.painter import probe_styles
 from napari_tas.fish.review.field import FieldReview
+from napari_tas.fish.scoring.rules import FUSED
 from napari_tas.fish.tally import patterns, positions
-from napari_tas.plugin.outputs import set_region_table, show_output
+from napari_tas.plugin.outputs import add_region_columns, show_output
 from napari_tas.plugin.sources import full_resolution, to_world
 
 # Above this size, a volume is not searched for changes each time that its slider moves.
@@ -49,6 +50,9 @@ class FishLayers:
             **_COUNT_STYLE,
             features={"text": []},
         )
+        usual = field.shapes["pixels"].median() ** (1 / field.labels.ndim)
+        self._text_size = max(0.17 * usual, 2) if usual > 0 else 8  # In pixels of the image.
+        self.counts.text.size = self._text_size * abs(nuclei.scale[-1])
         self._links: list[tuple[Any, Callable[..., None]]] = [
             (nuclei.events.paint, self._on_paint),
             (nuclei.events.labels_update, self._on_stroke),
@@ -58,6 +62,9 @@ class FishLayers:
         ]
         for emitter, callback in self._links:
             emitter.connect(callback)
+        # Columns of an earlier count go. The user's own stay, unless these are new nuclei.
+        kept = nuclei.features.filter(regex=r"^(?!count_|automatic_|clustered_)")
+        nuclei.features = kept if self.borrowed else None
         self.refresh()
 
     @property
@@ -94,7 +101,7 @@ class FishLayers:
             for probe in self.field.probes if probes is None else probes:
                 self._write_dots(self.dots[probe], self.field.points(probe))
             nuclei = nuclei.assign(pattern=patterns(nuclei, self.field.probes))
-            set_region_table(self.nuclei, nuclei)
+            add_region_columns(self.nuclei, nuclei.drop(columns=FUSED, errors="ignore"))
             self._write_counts(nuclei)
         finally:
             self._writing = False
@@ -112,9 +119,8 @@ class FishLayers:
 
     def _write_counts(self, nuclei: pd.DataFrame) -> None:
         shapes = self.field.shapes.reindex(nuclei["label"])
-        # Just inside the upper edge, where the text hides no dot. In a volume, at the centre.
-        lift = np.sqrt(shapes["pixels"] / np.pi) if self.field.labels.ndim == 2 else 0
-        places = np.column_stack([shapes["y"] - lift, shapes["x"]])
+        # On the upper edge, where the text hides no dot.
+        places = np.column_stack([shapes["top"] - self._text_size / 2, shapes["x"]])
         if not np.array_equal(places, self.counts.data):
             self.counts.data = places
         self.counts.features = {"text": captions(nuclei)}
@@ -156,7 +162,7 @@ _COUNT_STYLE = {
     "opacity": 1,
     "face_color": "transparent",
     "border_color": "transparent",
-    "text": {"string": "{text}", "color": "white", "size": 9},
+    "text": {"string": "{text}", "color": "white", "scaling": True},
 }
 
 
@@ -172,7 +178,15 @@ def output_layers(
 ) -> tuple[Labels, dict[str, Points], Points]:
     """Add or update the nuclei, each probe's dots and the rejected candidates on `source`."""
     moment = "".join(f"{axis} {at} " for axis, at in field.source.items() if axis != "path")
-    nuclei = show_output(viewer, source, f"{moment}nuclei", Labels, field.labels, opacity=0.9, colormap=CyclicLabelColormap(colors=_OUTLINES))
+    nuclei = show_output(
+        viewer,
+        source,
+        f"{moment}nuclei",
+        Labels,
+        field.labels,
+        opacity=0.9,
+        colormap=CyclicLabelColormap(colors=_OUTLINES),
+    )
     nuclei.contour = nuclei.contour or 1
     nuclei.selected_label = int(np.max(field.shapes.index.to_numpy(), initial=0)) + 1
     styles = probe_styles(field.probes)

@@ -10,7 +10,7 @@ from napari.layers import Image, Labels, Layer, Points
 from napari_tas.core.errors import InputError
 from napari_tas.fish.review.field import FieldReview
 from napari_tas.fish.review.session import Review
-from napari_tas.plugin.fish_images import field_layers, moment_axes
+from napari_tas.plugin.fish_images import STAND_IN, field_layers, moment_axes
 from napari_tas.plugin.fish_layers import FishLayers, output_layers, points_on
 from napari_tas.plugin.outputs import require_open
 
@@ -44,7 +44,7 @@ class Session:
     ) -> None:
         """Take a new count of `sources`. It replaces, and inherits from, an earlier one."""
         require_open(self.viewer, sources[0])
-        earlier = self.review.earlier_count(field) or self._counted_on(field, sources[0])
+        earlier = self._earlier_count(field, sources)
         if earlier and (lost := field.adopt(earlier)):
             fault = f"{lost} of your corrections do not fit the new count of {sources[0].name}."
             if not (confirm and confirm(f"{fault} Lose them?")):
@@ -122,12 +122,21 @@ class Session:
         if listener := self._listener and self._listener():
             listener()
 
-    def _counted_on(self, new: FieldReview, source: Layer) -> FieldReview | None:
-        """The field at the same time and position whose image or nuclei are this layer."""
+    def _earlier_count(self, new: FieldReview, sources: Sequence[Layer]) -> FieldReview | None:
+        """The count of the same layer, or of the same pixels opened anew: none may count twice."""
+        marks = set(new.fingerprints.values()) - {0}
         for field, layers in self.sources.items():
+            if field.source | {"path": ""} != new.source | {"path": ""}:
+                continue  # Another time or position.
             nuclei = [self.shown[field].nuclei] if field in self.shown else []
-            same_moment = field.source | {"path": ""} == new.source | {"path": ""}
-            if same_moment and source in [layers[0], *nuclei]:
+            is_related = (
+                field.source == new.source
+                or any(layer in sources for layer in layers)
+                or STAND_IN in layers[0].metadata
+                or layers[0] not in self.viewer.layers
+            )
+            same_pixels = not marks.isdisjoint(field.fingerprints.values())
+            if sources[0] in [layers[0], *nuclei] or (same_pixels and is_related):
                 return field
         return None
 

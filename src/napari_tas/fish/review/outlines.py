@@ -27,14 +27,17 @@ def runs_with(runs: Array, ids: pd.Index | Array, invert: bool = False) -> Array
 
 
 def geometry(runs: Array, shape: tuple[int, ...]) -> pd.DataFrame:
-    """By label: the centre ``z``, ``y``, ``x``, the ``pixels``, and whether it is ``cut`` off."""
+    """By label: the centre ``z``, ``y``, ``x``, the ``top`` row, ``pixels``, and if ``cut`` off."""
     label, z, y, x, length = runs.T
     rows, ids = pd.factorize(label)
     pixels = np.bincount(rows, length)
     middles = {"z": z, "y": y, "x": x + (length - 1) / 2}
     centre = {axis: np.bincount(rows, at * length) / pixels for axis, at in middles.items()}
     edge = (y == 0) | (y == shape[-2] - 1) | (x == 0) | (x + length == shape[-1])
-    return pd.DataFrame({**centre, "pixels": pixels, "cut": np.bincount(rows, edge) > 0}, ids)
+    top = np.full(len(ids), shape[-2])
+    np.minimum.at(top, rows, y)
+    cut = np.bincount(rows, edge) > 0
+    return pd.DataFrame({**centre, "top": top, "pixels": pixels, "cut": cut}, ids)
 
 
 def changed(before: pd.DataFrame, after: pd.DataFrame) -> pd.Index:

@@ -31,14 +31,6 @@ class Review:
     def unsaved(self) -> bool:
         return any(field.unsaved for field in self.fields)
 
-    def earlier_count(self, field: FieldReview) -> FieldReview | None:
-        """The field with the same pixels or labels, which must not be counted twice."""
-        marks = set(field.fingerprints.values()) - {0}
-        for other in self.fields:
-            if other.labels is field.labels or marks & set(other.fingerprints.values()):
-                return other
-        return None
-
     def add(self, field: FieldReview, replacing: FieldReview | None = None) -> None:
         """Add a field, or put it in the place of one whose corrections it has adopted."""
         others = [other.source for other in self.fields if other is not replacing]

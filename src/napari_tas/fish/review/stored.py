@@ -20,7 +20,6 @@ from napari_tas.io.documents import Document
 
 MAX_FIELD_PIXELS = 2**32
 MAX_NUCLEUS_PIXELS = 2**30
-_TEXT_COLUMNS = dict.fromkeys(("probe", "reason", "edit", "excluded"), str)
 
 
 class StoredField(BaseModel):
@@ -89,14 +88,12 @@ class StoredField(BaseModel):
         return field
 
     def _runs(self, text: str) -> Array:
-        runs = _table(text, dict.fromkeys(outlines.RUN_COLUMNS, int))[
-            outlines.RUN_COLUMNS
-        ].to_numpy()
+        columns = outlines.RUN_COLUMNS
+        runs = _table(text, dict.fromkeys(columns, int))[columns].to_numpy()
+        label, z, y, x, length = runs.T
         depth, height, width = [1, *self.shape][-3:]
-        inside = (runs >= [1, 0, 0, 0, 1]).all() and (
-            runs[:, 1:] <= [depth - 1, height - 1, width, width]
-        ).all()
-        if not inside or (runs[:, 3] + runs[:, 4] > width).any():
+        beyond = (z >= depth) | (y >= height) | (length > width - x)
+        if (runs < 0).any() or (beyond | (label == 0) | (length == 0)).any():
             raise ValueError("an outline lies outside its field")
         return runs
 
@@ -115,5 +112,8 @@ def _csv(table: pd.DataFrame | Array) -> str:
 
 
 def _table(text: str, required: dict[str, Any]) -> pd.DataFrame:
-    table = pd.read_csv(io.StringIO(text), converters=_TEXT_COLUMNS, float_precision="round_trip")
-    return table.astype(required)
+    words = [name for name, kind in required.items() if kind is str]
+    table = pd.read_csv(
+        io.StringIO(text), dtype=dict.fromkeys(words, str), keep_default_na=False, na_values=[""]
+    )
+    return table.fillna(dict.fromkeys(words, "")).astype(required)

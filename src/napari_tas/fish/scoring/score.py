@@ -189,8 +189,8 @@ def _corrections(nuclei: pd.DataFrame) -> list[Correction]:
     if not {"review", "label", *(AUTOMATIC_PREFIX + probe for probe in probes)} <= set(nuclei):
         return []
     rows = nuclei[text(nuclei["review"]).ne("").to_numpy(bool)]
-    before = _states(rows, probes, AUTOMATIC_PREFIX, AUTOMATIC_PREFIX + "excluded")
-    after = _states(rows, probes, COUNT_PREFIX, "excluded")
+    before = _states(rows, probes, AUTOMATIC_PREFIX, exclusions(rows, AUTOMATIC_PREFIX))
+    after = _states(rows, probes, COUNT_PREFIX, exclusions(rows))
     if FUSED in rows:
         fused = text(rows[FUSED]).str.removesuffix(".0")
         after = after.mask(fused != "", after + ", " + fused + " fused")
@@ -202,9 +202,10 @@ def _corrections(nuclei: pd.DataFrame) -> list[Correction]:
     ]
 
 
-def _states(rows: pd.DataFrame, probes: list[str], prefix: str, column: str) -> "pd.Series[str]":
+def _states(
+    rows: pd.DataFrame, probes: list[str], prefix: str, reasons: pd.Series
+) -> "pd.Series[str]":
     counts = rows[[prefix + probe for probe in probes]].apply(pd.to_numeric, errors="coerce")
     whole = counts.fillna(0).astype(int).set_axis([COUNT_PREFIX + p for p in probes], axis=1)
     states = patterns(whole).astype("string").mask(counts.isna().any(axis=1), "not found")
-    reasons = exclusions(rows, column)
     return states.mask(reasons != "", states + " (excluded: " + reasons + ")")

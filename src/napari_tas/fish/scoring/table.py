@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 
+import numpy as np
 import pandas as pd
 
 from napari_tas.core.errors import InputError
@@ -11,8 +12,10 @@ from napari_tas.fish.tally import COUNT_PREFIX
 AUTOMATIC_PREFIX = "automatic_"
 MAX_COUNT = 100_000
 
-_NOT_EXCLUDED = ("", "no", "n", "false", "0", "0.0", "-", "none")
+_NOT_EXCLUDED = ("", "no", "n", "false", "0", "0.0", "-", "–", "none", "na", "n/a", "nan")
 _NO_REASON = ("yes", "y", "true", "1", "1.0", "x")
+# Among fewer rows, the last could be the sum of the others by chance.
+_ROWS_FOR_A_TOTAL = 10
 _SUMMARY = r"(grand |sub)?(totals?|sums?|means?|averages?|ratio|Σ)\W*"
 
 
@@ -69,45 +72,49 @@ def role_columns(
 
 
 def nucleus_rows(table: pd.DataFrame, columns: Sequence[str]) -> pd.DataFrame:
-    """Without the rows that are no nuclei: a typed form's unused rows, and its totals and means."""
+    """Without the rows that are no nuclei: a typed form's unused rows, its totals and means."""
     if "path" in table or table.empty:
         return table
-    used = table[list(columns)].apply(text).ne("").any(axis=1) | (exclusions(table) != "")
-    for name in table.select_dtypes(exclude=["number", "bool"]).columns:
-        if name in (table.columns[0], "label", "nucleus", "cell"):
-            used &= ~text(table[name]).str.fullmatch(_SUMMARY, case=False)
-    rows = table[used.to_numpy(bool)]
-    if len(rows) >= 10:
+    captions = [name for name in table if name in (table.columns[0], "label", "nucleus", "cell")]
+    for name in table[captions].select_dtypes(exclude=["number", "bool"]):
+        table = table[~text(table[name]).str.fullmatch(_SUMMARY, case=False).to_numpy(bool)]
+    used = exclusions(table).ne("").to_numpy(bool)
+    for name in columns:
+        used = used | (table[name].notna() & table[name].ne("")).to_numpy(bool)
+    if "sample" not in table:
+        # A row without counts in the middle may be the title of another sample: it is refused.
+        used = np.logical_or.accumulate(used[::-1])[::-1]
+    rows = table[used]
+    if len(rows) >= _ROWS_FOR_A_TOTAL:
         numbers = rows[list(columns)].apply(pd.to_numeric, errors="coerce")
-        last = numbers.iloc[-1]
-        total = (numbers.iloc[:-1].sum() == last).all() and last.sum() >= len(rows)
-        refuse_rows(last_row := rows.iloc[-1:, 0], pd.Series(total, last_row.index), _TOTAL)
+        if numbers.iloc[-1].equals(numbers.iloc[:-1].sum()) and numbers.iloc[-1].sum() >= len(rows):
+            fault = "these are the sums of the rows above. Delete the row, or write Total before it"
+            refuse_rows(rows.iloc[-1:, 0], pd.Series([True]), fault)
     return rows
 
 
-_TOTAL = "these counts are the sums of the rows above. Delete the row, or write Total before it"
-
-
-def exclusions(table: pd.DataFrame, column: str = "excluded") -> "pd.Series[str]":
-    """Why each nucleus is excluded; empty where it is not."""
-    names = [name for name in (column, column.removesuffix("d")) if name in table]
-    if not names:
-        return pd.Series("", table.index, "string")
-    reasons = text(table[names[0]])
-    folded = reasons.str.lower()
-    return reasons.mask(folded.isin(_NOT_EXCLUDED), "").mask(
-        folded.isin(_NO_REASON), "no reason given"
-    )
+def exclusions(table: pd.DataFrame, prefix: str = "") -> "pd.Series[str]":
+    """Why each nucleus is excluded, from columns named like ``excluded``; else empty."""
+    reasons = pd.Series("", table.index, "string")
+    for name in table:
+        if name.startswith(prefix + "exclu"):
+            cells = text(table[name])
+            folded = cells.str.lower().str.rstrip(".")
+            reasons = reasons.mask(folded.isin(_NO_REASON) & (reasons == ""), "no reason given")
+            reasons = reasons.mask(~folded.isin(_NOT_EXCLUDED + _NO_REASON), cells)
+    return reasons
 
 
 def whole_numbers(column: pd.Series) -> "pd.Series[int]":
     """The counts in `column`; anything else is refused with its row."""
+    if not pd.api.types.is_numeric_dtype(column):
+        column = text(column).str.replace(r",00?$", "", regex=True)  # A decimal comma: 2,0
     numbers = pd.to_numeric(column, errors="coerce").astype(float)
     fault = (
         f"{column.name} is '{{}}', not a count. Write a whole number from 0 to {MAX_COUNT}, "
         "or give a reason in a column 'excluded'"
     )
-    refuse_rows(text(column), ~(numbers.between(0, MAX_COUNT) & (numbers % 1 == 0)), fault)
+    refuse_rows(column, ~(numbers.between(0, MAX_COUNT) & (numbers % 1 == 0)), fault)
     return numbers.astype("int64")
 
 

@@ -1,0 +1,173 @@
+import dask.array as da
+import numpy as np
+import pytest
+from napari.components import ViewerModel
+
+import napari_tas as nt
+from napari_tas.plugin import (
+    count_fish_dots,
+    count_in_layers,
+    fish_review,
+    open_fish_review,
+    region_table,
+)
+from napari_tas.plugin.fish_images import field_layers
+from support.counts import simulated, three_nuclei
+
+FIELD = simulated()
+CENTRE = FIELD.nuclei.loc[0, ["y", "x"]].to_numpy(float)
+
+
+def red(shown):
+    return region_table(shown.nuclei)["count_red"].tolist()
+
+
+@pytest.fixture
+def counted():
+    viewer = ViewerModel()
+    image = viewer.add_image(FIELD.rgb(), rgb=True, scale=(0.5, 0.5), translate=(7, -3))
+    return viewer, image, count_fish_dots(viewer, image)
+
+
+@pytest.fixture
+def borrowed():
+    viewer, field = ViewerModel(), three_nuclei(ids=(1, 2, 4_000_000))
+    labels = viewer.add_labels(field.labels, scale=(2, 2), translate=(100, 0))
+    places = field.dots.loc[field.dots["probe"] == "red", ["y", "x"]].to_numpy() * 2 + (100, 0)
+    points = viewer.add_points(places, name="red", features={"mine": range(7)})
+    return viewer, labels, points, count_in_layers(viewer, labels, [points])
+
+
+def test_layers_lie_on_the_source_and_agree_with_the_array_function(counted):
+    _, image, shown = counted
+    rgb = FIELD.rgb()
+    expected = nt.count_dots(rgb[..., 2], {"red": rgb[..., 0], "green": rgb[..., 1]})
+    assert red(shown) == expected.nuclei["count_red"].tolist() == [4] * 6
+    for layer in shown.layers:
+        assert layer.data_to_world((5, 9)) == pytest.approx(image.data_to_world((5, 9)))
+    assert list(shown.counts.text.values) == ["4R2G"] * 6
+
+
+def test_lazy_multiscale_channels_are_counted_at_full_resolution():
+    viewer = ViewerModel()
+    layers = [
+        viewer.add_image([da.from_array(data, 128), data[::2, ::2]], name=name)
+        for name, data in {"DAPI": FIELD.nuclear, **FIELD.probes}.items()
+    ]
+    assert red(count_fish_dots(viewer, layers)) == [4] * 6
+
+
+def test_each_time_point_is_a_field_of_its_own():
+    viewer = ViewerModel()
+    frames = np.stack([FIELD.rgb(), FIELD.rgb()[..., [1, 0, 2]]])
+    image = viewer.add_image(frames, rgb=True, axis_labels=("t", "y", "x"))
+    for time, expected in enumerate((4, 2)):
+        viewer.dims.set_point(0, time)
+        assert red(count_fish_dots(viewer, image)) == [expected] * 6
+    assert fish_review(viewer).table()["time"].tolist() == [0] * 6 + [1] * 6
+
+
+def test_corrections_survive_a_second_run_and_deleted_layers(counted):
+    viewer, image, shown = counted
+    label = shown.nuclei.data[tuple(CENTRE.astype(int))]
+    shown.dots["red"].add(CENTRE)
+    assert shown.dots["red"].features["label"].iloc[-1] == label
+    corrected, layers = red(shown), list(viewer.layers)
+    assert sum(corrected) == 25
+    assert red(count_fish_dots(viewer, image)) == corrected
+    assert list(viewer.layers) == layers
+    viewer.layers.clear()
+    assert red(count_fish_dots(viewer, viewer.add_image(FIELD.rgb(), rgb=True))) == corrected
+    assert len(fish_review(viewer).fields) == 1
+
+
+def test_a_run_that_would_lose_a_correction_is_refused(counted):
+    viewer, image, shown = counted
+    shown.dots["red"].add(CENTRE)
+    with pytest.raises(nt.InputError, match="1 of your corrections"):
+        count_fish_dots(viewer, image, probe={"green": "green"})
+    assert sum(red(shown)) == 25
+
+
+def test_rejected_dots_stay_visible_with_their_probability(counted):
+    class AgainstRed:
+        def check(self, probes, spacing):
+            pass
+
+        def dot_probabilities(self, dots, probes, nuclear):
+            return np.where((dots["probe"] == "green") & (dots["reason"] == ""), 0.9, 0.25)
+
+    viewer, image, _ = counted
+    shown = count_fish_dots(viewer, image, model=AgainstRed())
+    assert red(shown) == [0] * 6
+    assert shown.rejected.visible
+    assert len(shown.rejected.data) >= 24
+    assert set(shown.rejected.text.values) == {"0.25"}
+
+
+def test_a_review_resumes_with_or_without_its_image(counted, tmp_path):
+    viewer, _, shown = counted
+    shown.dots["red"].remove([0])
+    corrected = red(shown)
+    fish_review(viewer).save(tmp_path / "review.json")
+    for other in (viewer, ViewerModel()):
+        (resumed,) = open_fish_review(other, tmp_path / "review.json")
+        assert red(resumed) == corrected
+        assert bool(resumed.field.images) == (other is viewer)
+    assert red(count_fish_dots(other, other.add_image(FIELD.rgb(), rgb=True))) == corrected
+
+
+def test_own_points_are_followed_on_another_grid(borrowed):
+    _, _, points, shown = borrowed
+    assert red(shown) == [2, 3, 1]
+    points.add((130, 150))
+    assert red(shown) == [2, 3, 2]
+    points.remove([0])
+    assert red(shown) == [1, 3, 2]
+    points.data = np.vstack([(130, 90), points.data[1:]])
+    assert red(shown) == [0, 4, 2]
+    assert list(shown.counts.text.values) == ["0R", "4R", "2R"]
+    assert points.features["mine"].tolist()[:3] == [1, 2, 3]
+    assert points.features["nucleus"].tolist()[-2:] == [0, 4_000_000]
+
+
+def test_painting_and_undo_are_followed(borrowed):
+    _, labels, _, shown = borrowed
+    labels.paint((45, 45), 3)
+    assert red(shown) == [2, 3, 1, 1]
+    labels.undo()
+    assert red(shown) == [2, 3, 1]
+
+
+def test_decisions_stay_with_their_nuclei_when_labels_are_replaced(borrowed):
+    _, labels, _, shown = borrowed
+    shown.decide(1, counts={"red": 9})
+    labels.data = three_nuclei(ids=(2, 1, 3)).labels
+    assert red(shown) == [3, 9, 1]
+
+
+def test_empty_layers_and_flat_labels_under_a_stack():
+    viewer = ViewerModel()
+    labels, points = viewer.add_labels(np.zeros((20, 20), int)), viewer.add_points(ndim=3)
+    shown = count_in_layers(viewer, labels, {"red": points})
+    assert fish_review(viewer).score().verdict == "insufficient"
+    points.add([(0, 10, 10), (5, 10, 10)])
+    labels.paint((10, 10), 1)
+    assert red(shown) == [2]
+
+
+def test_missing_layers_get_a_plain_message():
+    viewer = ViewerModel()
+    with pytest.raises(nt.InputError, match="Choose an Image layer"):
+        count_fish_dots(viewer, None)
+    with pytest.raises(nt.InputError, match="Choose a Labels layer"):
+        count_in_layers(viewer, None, [])
+
+
+def test_channel_layers_are_grouped_into_fields():
+    viewer = ViewerModel()
+    for name in ("f1_Cy3", "f1_DAPI", "f2_Cy3", "f2_DAPI"):
+        viewer.add_image(np.zeros((8, 8)), name=name)
+    viewer.add_image(np.zeros((8, 8, 3)), name="f3", rgb=True)
+    names = [[layer.name for layer in group] for group in field_layers(viewer)]
+    assert names == [["f1_DAPI", "f1_Cy3"], ["f2_DAPI", "f2_Cy3"], ["f3"]]
