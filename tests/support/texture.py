@@ -3,6 +3,8 @@
 import numpy as np
 from scipy import ndimage
 
+from napari_tas.features.measure import feature_columns, measure
+
 
 def reference_tas(image, inside=None, cutoff=30, margin=30):
     """The statistics as the paper words them, with SciPy."""
@@ -37,3 +39,9 @@ def blobs(shape, seed=0):
         seeds == 0, return_distances=False, return_indices=True
     )
     return seeds[tuple(nearest)] * (textured(shape, seed + 100) > 90)
+
+
+def values_of(image, labels=None, **options):
+    """The feature columns of `measure`, as a matrix."""
+    table = measure(image, labels, **options)
+    return table[feature_columns(table)].to_numpy(float)

@@ -12,7 +12,7 @@ from napari_tas.features import tiling
 from napari_tas.features.bits import count_neighbours, pack, pack_mask
 from napari_tas.features.histogram import histogram
 from napari_tas.features.layout import as_array, may_be_colour
-from napari_tas.features.plane import Plane, Scale, native, to_bytes
+from napari_tas.features.plane import Plane, Scale, prepare
 from napari_tas.features.regions import Patch, Regions, cut
 from napari_tas.features.registry import FeatureSet
 from napari_tas.features.settings import TasSettings
@@ -80,7 +80,7 @@ def neighbour_labels_job(
     import dask.array
 
     def label_chunk(chunk: Array, low: int, high: int) -> Array:
-        return _label(to_bytes(native(chunk), scale), np.isfinite(chunk), low, high)
+        return _label(*prepare(chunk, scale), low, high)
 
     lazy = dask.array.asarray(plane.data)
     return dask.array.stack(

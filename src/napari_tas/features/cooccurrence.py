@@ -28,8 +28,8 @@ MEASURES = (
 _OUTSIDE = 256
 # The matrix is symmetric: the entry of two levels is at their difference * 256 + the lower one.
 CELLS = 256 * 256
-# No two levels have the 64 entries up to this one. Pairs that do not count are spread over them.
-_SPARE = CELLS - 1
+# No two levels have this entry. Pairs that do not count go there.
+_SPARE = np.uint16(511)
 _X_LOG_X = np.arange(4096) * np.log2(np.maximum(np.arange(4096), 1))
 
 
@@ -59,21 +59,33 @@ def add_pairs(
     ``seen[:used]`` lists the entries of `counts` in use. Returns the new `used`.
     """
     offset = (step[0] * first.shape[1] + step[1]) * first.shape[2] + step[2]
-    pairs, end = first.size - offset, np.uint64(used)
-    entries = np.empty(2048, np.uint16)
-    for start in range(0, pairs, entries.size):
-        # Two loops, so that the first runs on vectors. The second has no branch.
-        length = min(entries.size, pairs - start)
-        for i in range(length):
-            a, b = first.flat[start + i], second.flat[start + i + offset]
-            low, high = min(a, b), max(a, b)
-            entries[i] = _SPARE - (i & 63) if high == _OUTSIDE else (high - low) * 256 + low
-        for i in range(length):
-            entry = entries[i]
-            count = counts[entry]
-            counts[entry] = count + 1
-            seen[end] = entry
+    entries, highest = np.empty(max(first.size - offset, 0), np.uint16), np.uint16(0)
+    for i in range(entries.size):
+        a, b = first.flat[i], second.flat[i + offset]
+        low, high = min(a, b), max(a, b)
+        entries[i] = _SPARE if high == _OUTSIDE else np.uint16((high - low) * 256 + low)
+        highest = max(highest, entries[i])
+    end = np.uint64(used)
+    if entries.size < 2 * highest:
+        for i in range(entries.size):
+            count = counts[entries[i]]
+            counts[entries[i]], seen[end] = count + 1, entries[i]
             end += np.uint64(count == 0)
+        return np.int64(end)
+    # Four tallies in turn, so that on flat background no step waits for the one before.
+    tallies = np.zeros((highest + 1, 4), np.uint32)
+    for i in range(entries.size // 4):
+        for turn in range(4):
+            tallies.flat[entries[4 * i + turn] * 4 + turn] += 1
+    for i in range(entries.size // 4 * 4, entries.size):
+        tallies[entries[i], 0] += 1
+    for entry in range(highest + 1):
+        count = np.int64(
+            tallies[entry, 0] + tallies[entry, 1] + tallies[entry, 2] + tallies[entry, 3]
+        )
+        seen[end] = entry
+        end += np.uint64((counts[entry] == 0) & (count > 0))
+        counts[entry] += count
     return np.int64(end)
 
 
@@ -90,7 +102,7 @@ def describe(counts: Array, seen: Array, used: int, values: Array) -> None:
         entry = seen[i]
         count, counts[entry] = counts[entry], 0
         difference, low = entry >> 8, entry & 255
-        if low + difference < 256:
+        if entry != _SPARE:
             total += count
             levels[low] += count
             levels[low + difference] += count
@@ -107,10 +119,11 @@ def describe(counts: Array, seen: Array, used: int, values: Array) -> None:
     sum_average, sum_variance, sum_entropy = _summarise(sums, total)
     difference_mean, difference_variance, difference_entropy = _summarise(differences, total)
     entropy = max(np.log2(2.0 * total) - logs / total, 0.0)
-    contrast = difference_variance + difference_mean * difference_mean
     homogeneity = 0.0
     for difference in range(256):
-        homogeneity += differences[difference] / (1 + difference * difference)
+        if differences[difference]:
+            homogeneity += differences[difference] / (1 + difference * difference)
+    contrast = difference_variance + difference_mean * difference_mean
     # Both marginals are the same, so Haralick's HXY1 and HXY2 are twice their entropy.
     information = max(2 * level_entropy - entropy, 0.0) if variance else 0.0
     for i, value in enumerate(
@@ -136,11 +149,13 @@ def describe(counts: Array, seen: Array, used: int, values: Array) -> None:
 @kernel()
 def _summarise(counts: Array, total: int) -> tuple[float, float, float]:
     """The mean, variance and entropy of a histogram."""
-    weighted = 0
+    weighted, first, last = 0, len(counts), 0
     for value in range(len(counts)):
         weighted += value * counts[value]
+        first = min(first, value if counts[value] else len(counts))
+        last = max(last, value if counts[value] else 0)
     mean, squares, logs = weighted / total, 0.0, 0.0
-    for value in range(len(counts)):
+    for value in range(first, last + 1):
         squares += (value - mean) * (value - mean) * counts[value]
         logs += _x_log_x(counts[value])
     return mean, squares / total, max((_x_log_x(total) - logs) / total, 0.0)

@@ -38,6 +38,8 @@ class Layout(NamedTuple):
 
 def as_array(data: LazyArray, what: str = "image") -> LazyArray:
     """`data` as an array of real numbers with at least 2 axes, left lazy if it is."""
+    if hasattr(data, "dims"):  # xarray transposes by name.
+        data = data.data
     if not (hasattr(data, "shape") and isinstance(getattr(data, "dtype", None), np.dtype)):
         data = np.asarray(data)
     if data.dtype.kind not in "uifb":

@@ -80,11 +80,9 @@ class Plane:
         if not self.is_tiled:
             yield self.whole(scale)
             return
-        tiles = tiling.tiles_of(self.data, halo)
-        for done, tile in enumerate(tiles):
-            pixels, valid = self._read(tile.outer, scale)
-            progress = Progress("Measuring tiles", done, len(tiles))
-            yield Block(pixels, valid, tile.crop, tile.inner, progress)
+        for done, (pixels, tile, total) in enumerate(tiling.read_tiles(self.data, halo)):
+            progress = Progress("Measuring tiles", done, total)
+            yield Block(*prepare(pixels, scale), tile.crop, tile.inner, progress)
 
     def each_region(
         self, regions: Regions, measure: Callable[[Patch], Array], scale: Scale = None
@@ -122,11 +120,16 @@ class Plane:
     def _read(self, window: tuple[slice, ...], scale: Scale) -> tuple[Array, Array | None]:
         if self.is_tiled and tiling.is_lazy(self.data):
             refuse_huge(math.prod(part.stop - part.start for part in window))
-        pixels, valid = native(np.asarray(self.data[window])), None
-        if pixels.dtype.kind == "f":
-            finite = np.isfinite(pixels)
-            valid = None if finite.all() else finite
-        return to_bytes(pixels, scale), valid
+        return prepare(np.asarray(self.data[window]), scale)
+
+
+def prepare(pixels: Array, scale: Scale) -> tuple[Array, Array | None]:
+    """The `pixels` and `valid` of a `Block`."""
+    pixels, valid = native(pixels), None
+    if pixels.dtype.kind == "f":
+        finite = np.isfinite(pixels)
+        valid = None if finite.all() else finite
+    return to_bytes(pixels, scale), valid
 
 
 def refuse_huge(pixels: int) -> None:

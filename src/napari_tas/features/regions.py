@@ -9,7 +9,7 @@ from napari_tas.core.arrays import Array, LazyArray
 from napari_tas.core.errors import InputError
 from napari_tas.core.jit import kernel
 from napari_tas.core.jobs import Job, Progress, blocking
-from napari_tas.features.tiling import tiles_of
+from napari_tas.features.tiling import read_tiles
 
 
 @dataclass(frozen=True)
@@ -59,10 +59,10 @@ def find_regions_job(labels: LazyArray) -> Job[Regions]:
     >>> find_regions(np.array([[0, 7, 7], [4_000_000_000, 0, 0]])).areas.tolist()
     [2, 1]
     """
-    parts, tiles = [], tiles_of(labels)
-    for done, tile in enumerate(tiles):
-        yield Progress("Finding regions", done, len(tiles))
-        parts.append(_runs(np.asarray(labels[tile.inner]), [part.start for part in tile.inner]))
+    parts = []
+    for done, (pixels, tile, total) in enumerate(read_tiles(labels)):
+        yield Progress("Finding regions", done, total)
+        parts.append(_runs(pixels, [part.start for part in tile.inner]))
     ids, runs = (np.concatenate(column) for column in zip(*parts, strict=True))
     order = np.argsort(ids)
     ids, runs = ids[order], runs.take(order, axis=0)
@@ -151,11 +151,20 @@ def cut(patch: Patch, index: int) -> tuple[Array, Array, int]:
         row = (z - origin[0]) * pixels.shape[-2] + y - origin[1]
         source = row * pixels.shape[-1] + x - origin[2]
         target = ((z - z0) * height + y - y0) * width + x - x0
-        for step in range(length):
-            if valid.size == 0 or valid.flat[source + step]:
+        if valid.size:
+            # Every store is unconditional: LLVM miscompiles masked ones here for AVX-512.
+            for step in range(length):
+                kept = valid.flat[source + step]
+                crop.flat[target + step] = (
+                    pixels.flat[source + step] if kept else pixels.dtype.type(0)
+                )
+                inside.flat[target + step] = kept
+                area += kept
+        else:
+            for step in range(length):
                 crop.flat[target + step] = pixels.flat[source + step]
                 inside.flat[target + step] = 1
-                area += 1
+            area += length
     return crop, inside, area
 
 

@@ -87,7 +87,10 @@ def _measure_frame(
             for row in np.isnan(values).any(axis=1).nonzero()[0].tolist():
                 reasons.setdefault(row, {})[prefix + reason] = None
     values = np.concatenate([part for name in parts for part in parts[name]], axis=1)
-    return values, ["; ".join(reasons.get(row, ())) for row in range(len(values))]
+    texts = [""] * len(values)
+    for row, causes in reasons.items():
+        texts[row] = "; ".join(causes)
+    return values, texts
 
 
 def _measure_set(

@@ -87,19 +87,20 @@ def _weigh(pixels: Array, top: int, left: int) -> tuple[int, int, int]:
 def _add_moments(pixels: Array, y: float, x: float, radius: float, moments: Array) -> None:
     """Add the sums of pixel · yᵖ · xᵠ, on the unit disc round (y, x), to ``moments[p, q]``."""
     height, width = pixels.shape[-2], pixels.shape[-1]
-    columns, line = np.zeros((_POWERS, width)), np.empty(width)
+    powers = len(moments)  # A constant here would be unrolled, and take seconds to compile.
+    columns, line = np.zeros((powers, width)), np.empty(width)
     for row in range(pixels.size // width):
         for column in range(width):
             line[column] = pixels.flat[row * width + column]
         power, dy = 1.0, (row % height - y) / radius
-        for p in range(_POWERS):
+        for p in range(powers):
             for column in range(width):
                 columns[p, column] += power * line[column]
             power *= dy
     for column in range(width):
         line[column] = (column - x) / radius
-    for p in range(_POWERS):
-        for q in range(_POWERS - p):
+    for p in range(powers):
+        for q in range(powers - p):
             total = 0.0
             for column in range(width):
                 total += columns[p, column]
