@@ -161,14 +161,15 @@ def test_any_shape_gives_finite_values(shape):
     assert np.isfinite(values(ramp, np.ones(shape, int))).all()
 
 
-def test_a_region_depends_on_its_own_pixels_alone():
-    image = np.pad(CELL.protein * (CELL.cells > 0), ((7, 0), (13, 2)), constant_values=255)
+def test_what_surrounds_a_region_does_not_count():
+    alone = CELL.protein * (CELL.cells > 0)
+    image = np.pad(np.where(CELL.cells, alone, 255), ((7, 0), (13, 2)))
     labels = np.pad(CELL.cells, ((7, 0), (13, 2))) * np.int64(4_000_000_000)
     labels[0, 0] = 5
     found = table(image, labels)
     assert found["label"].tolist() == [5, 4_000_000_000]
-    assert found["reason"].tolist() == ["the region has no contrast", ""]
-    np.testing.assert_array_equal(found.filter(like="mtas_")[1:], values(CELL.protein, CELL.cells))
+    assert found["reason"].tolist() == ["the region is no brighter than the background", ""]
+    np.testing.assert_array_equal(found.filter(like="mtas_")[1:], values(alone, CELL.cells))
 
 
 def test_planes_of_a_volume_weigh_by_their_light():

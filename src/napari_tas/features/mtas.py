@@ -52,13 +52,14 @@ def _regions(plane: Plane, regions: Regions, _: FeatureSettings) -> Job[Array]:
         yield progress
         reasons.add((yield from _inspect(piece)).reason)
         if "" in reasons:
-            return (yield from plane.each_region(regions, _measure_patch))
+            measure = functools.partial(_measure_patch, floor=(yield from survey(plane)).low)
+            return (yield from plane.each_region(regions, measure))
     raise UnmeasurableError(NOISE if NOISE in reasons else BLANK)
 
 
-def _measure_patch(patch: Patch) -> Array:
+def _measure_patch(patch: Patch, floor: float) -> Array:
     totals, weights = np.zeros((len(patch.boxes), len(_names(2)))), np.zeros(len(patch.boxes))
-    parts = _region_pyramids(patch)
+    parts = _region_pyramids(patch, floor)
     while batch := list(itertools.islice(parts, 16)):
         tallies = Tallies.zeros(len(batch))
         for index, (_, pyramid, _) in enumerate(batch):
@@ -69,16 +70,16 @@ def _measure_patch(patch: Patch) -> Array:
     return totals / np.where(weights > 0, weights, np.nan)[:, None]
 
 
-def _region_pyramids(patch: Patch) -> Iterator[tuple[int, Pyramid, float]]:
-    """Each part of each region by itself, on a floor as dark as its darkest pixel."""
+def _region_pyramids(patch: Patch, floor: float) -> Iterator[tuple[int, Pyramid, float]]:
+    """Each part of each region by itself, as if it lay alone on the image's dark `floor`."""
     for region in range(len(patch.boxes)):
         crop, mask, _ = cut(patch, region)
         for window in _windows(crop.shape):
             values = crop[window][inside := mask[window].view(bool)]
-            if values.size and (high := float(values.max())) > (low := float(values.min())):
+            if values.size and (span := float(values.max()) - floor) > 0:
                 pixels, valid = _with_margin(crop[window]), _with_margin(inside)
-                pyramid = _pyramid(pixels, valid, low, high - low, limit=1, all_foreground=True)
-                yield region, pyramid, _light(pyramid, high - low)
+                pyramid = _pyramid(pixels, valid, floor, span, limit=1, all_foreground=True)
+                yield region, pyramid, _light(pyramid, span)
 
 
 def _with_margin(image: Array) -> Array:
@@ -149,4 +150,4 @@ def _names(_: int) -> tuple[str, ...]:
     return names()
 
 
-FEATURE_SET = FeatureSet(_names, _field, _regions, "the region has no contrast")
+FEATURE_SET = FeatureSet(_names, _field, _regions, "the region is no brighter than the background")

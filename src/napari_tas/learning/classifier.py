@@ -120,7 +120,7 @@ class TunedClassifier(ClassifierMixin, BaseEstimator):
         for name in _STORED:
             setattr(model, f"{name}_", arrays[name][()])
         model.scaling_ = Scaling(arrays["mean"], arrays["scale"])
-        model.machine_ = Machine(**{name: arrays[name][()] for name in Machine._fields})
+        model.machine_ = Machine._make(arrays[name] for name in Machine._fields)
         model.n_features_in_ = len(arrays["mean"])
         return model
 
