@@ -92,10 +92,11 @@ def folder_to_table(folder: Path) -> None:
     report("503 fields to a TAS table", ours, "tifffile + mahotas", peer)
 
 
-def two_cores(work: str, command: list[object]) -> None:
+def two_cores(work: str, fields: int, command: list[object]) -> None:
     two = seconds(command, cores=2, repeats=2)
     one = seconds(command, cores=1)
     report(f"{work}, two cores", two, "one core", one)
+    print(f"| a million such fields | {one / fields * 1e6 / 3600:.1f} core-hours |")
 
 
 def memory(data: Path, scratch: Path) -> None:
@@ -119,12 +120,12 @@ def main() -> None:
         start_up()
         folder = write_folder(scratch / "fields", crops(data, 503, (512, 768)))
         folder_to_table(folder)
-        two_cores("503 fields, default features", features(folder))
-        two_cores("503 fields, TAS + Haralick", features(folder, "--features", "tas,haralick"))
+        two_cores("503 fields, default features", 503, features(folder))
+        two_cores("503 fields, TAS + Haralick", 503, features(folder, "--features", "tas,haralick"))
         rgb = read_image(data / "fish/cultured/SampleFISH.jpg").data
         fish = write_folder(scratch / "fish", (np.rot90(rgb, turn) for turn in range(40)))
         two_cores(
-            "40 FISH fields", [*NAPARI_TAS, "fish", fish, "-o", scratch / "out", "--overwrite"]
+            "40 FISH fields", 40, [*NAPARI_TAS, "fish", fish, "-o", scratch / "out", "--overwrite"]
         )
         memory(data, scratch)
 

@@ -24,6 +24,7 @@ def test_folders_are_searched_in_a_fixed_order_without_clutter(tmp_path):
     mark_as_output(tmp_path / "out")
     found = find_inputs([tmp_path, tmp_path / "a2.TIF"])
     assert [Path(item.path) for item in found] == [tmp_path / name for name in wanted]
+    assert sorted(find_inputs(tmp_path.glob("*")), key=found.index) == found
 
 
 def test_no_images_is_said(tmp_path):
@@ -107,7 +108,12 @@ def test_sets_from_folders_and_tables_agree(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("rows", "fault"), [("a.tif,x\nb.tif,\n", "line 3"), ("a.tif,x\na.tif,y\n", "both x and y")]
+    ("rows", "fault"),
+    [
+        ("a.tif,x\nb.tif,\n", "line 3"),
+        ("a.tif,x\na.tif,y\n", "both x and y"),
+        ("a.tif,er\nb.tif,ER\n", "'er' and 'ER'"),
+    ],
 )
 def test_faults_of_a_set_are_named(tmp_path, rows, fault):
     (tmp_path / "set.csv").write_text(f"path,class\n{rows}")

@@ -57,7 +57,9 @@ def fish_files_job(
     settings = FishBatchSettings.resolve(settings, **options)
     folder = Path(output).absolute()
     load_assay(settings.assay)  # A wrong name stops the run before it starts.
-    own_assay = settings.assay if Path(settings.assay).is_file() else None
+    own_assay = Path(settings.assay).absolute() if Path(settings.assay).is_file() else None
+    # Workers start in a folder of their own.
+    for_workers = FishBatchSettings.resolve(settings, assay=str(own_assay or settings.assay))
     model = _dot_model(settings.model)
     yield Progress("Finding the files")
     found = find_inputs(inputs, settings)
@@ -83,7 +85,7 @@ def fish_files_job(
     ):
         return result
     with run.opened():
-        if (yield from run.work_job(_Count(settings, model, run.work_folder), scheduler)):
+        if (yield from run.work_job(_Count(for_workers, model, run.work_folder), scheduler)):
             for name in _TABLES:
                 yield from table_job(run, name, run.work_folder / name, plate_map)
             reports = yield from reports_job(run)
@@ -153,7 +155,7 @@ def _with_samples(
     items: list[Input], plate_map: PlateMap | None, settings: ScoreSettings
 ) -> list[Input]:
     rows = [
-        (plate_map.row(item) if plate_map else {}) | item.columns | {"path": item.path}
+        (plate_map.row(item) if plate_map else {}) | item.columns | {"path": printable(item.path)}
         for item in items
     ]
     # A file that does not fit the pattern has no sample, and fails by itself later.
@@ -167,6 +169,8 @@ def _with_samples(
 
 
 def _refuse_foreign_folders(folder: Path) -> None:
+    if folder.is_file():
+        raise InputError(f"{folder} is a file. Choose a folder for the results.")
     for path in (folder / name for name in (*_PICTURES, "samples")):
         if path.is_dir() and not (path / OUTPUT_MARKER).exists() and any(path.iterdir()):
             raise InputError(f"{path} holds other files. Choose another folder for the results.")

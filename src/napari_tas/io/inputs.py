@@ -1,6 +1,7 @@
 """Finding the images that the user means: files, folders, and tables of paths."""
 
 import os
+import unicodedata
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -20,7 +21,14 @@ if TYPE_CHECKING:
 
 # A folder that holds a file of this name has our results in it, and is not searched.
 OUTPUT_MARKER = ".napari-tas-output"
-_SYSTEM_FOLDERS = ("__macosx", "$recycle.bin", "system volume information", "@eadir")
+_SYSTEM_NAMES = (
+    "__macosx",
+    "$recycle.bin",
+    "system volume information",
+    "@eadir",
+    "thumbs.db",
+    ".ds_store",
+)
 _KNOWN_COLUMNS = ("class", "sample", "plate", "well", "site")
 
 
@@ -35,8 +43,11 @@ def find_inputs(
     settings = ReadSettings.resolve(settings, **options)
     sources = [inputs] if isinstance(inputs, str | os.PathLike) else list(inputs)
     found: dict[str, Input] = {}
-    for source in sources:
-        for item in _expand(_absolute(source)):
+    # A shell's folder/* names what a search would skip.
+    for path in (
+        each for each in map(_absolute, sources) if len(sources) == 1 or not _is_clutter(each)
+    ):
+        for item in _expand(path):
             found.setdefault(item.path, item)
     if not found:
         raise InputError(
@@ -69,6 +80,7 @@ def read_set(source: PathLike, settings: ReadSettings | None = None) -> "pd.Data
                 f"{source} lists {item.path} as both {first} and {item.columns['class']}. "
                 "Keep one of the rows."
             )
+    _refuse_two_spellings(source, dict.fromkeys(item.columns["class"] for item in items))
     fields = group(list(distinct.values()), ReadSettings.resolve(settings))
     table = pd.DataFrame([{"path": item.path, **item.columns} for item in fields]).fillna("")
     return table.assign(item=pd.Series(fields, dtype=object))
@@ -80,49 +92,70 @@ def mark_as_output(folder: PathLike) -> None:
     Path(folder, OUTPUT_MARKER).touch()
 
 
+def _refuse_two_spellings(source: PathLike, classes: Iterable[str]) -> None:
+    spellings: dict[str, str] = {}
+    for name in classes:
+        first = spellings.setdefault(
+            unicodedata.normalize("NFKC", name).casefold().rstrip("."), name
+        )
+        if first != name:
+            raise InputError(
+                f"{source} has the classes '{first}' and '{name}'. Spell them alike if they are "
+                "one class, and give them distinct names if not."
+            )
+
+
 def _absolute(path: PathLike) -> str:
     # Links stay as the user named them: their names may carry the class or the well.
     return os.path.normpath(Path(path).expanduser().absolute())
 
 
+def _is_clutter(path: str) -> bool:
+    name = Path(path).name
+    if name.startswith("._") or name.lower() in _SYSTEM_NAMES:
+        return True
+    if is_image_name(name):
+        return False
+    is_record = name.endswith((".run.json", ".run.settings.json"))
+    return is_record or Path(f"{path}.run.json").exists() or Path(path, OUTPUT_MARKER).exists()
+
+
 def _expand(path: str) -> Iterator[Input]:
     if path.lower().endswith(TABLE_SUFFIXES):
         yield from _listed(Path(path), ("path",))
-    elif Path(path).is_dir() and not is_image_name(path):
-        yield from _search(path, set())
+    elif Path(path).is_dir() and not path.lower().endswith(".zarr"):
+        yield from _search(path)
     else:
         yield Input(path)
 
 
-def _search(folder: str, visited: set[str]) -> Iterator[Input]:
+def _search(folder: str, above: tuple[str, ...] = ()) -> Iterator[Input]:
     real = os.path.realpath(folder)
-    if real in visited:
+    if real in above:  # A link back to where the search came from.
         return
-    is_given = not visited
-    visited.add(real)
     try:
         with os.scandir(folder) as scan:
             is_folder = {entry.name: entry.is_dir() for entry in scan}
     except OSError as error:
         yield Input(folder, fault=f"The folder cannot be searched ({error.strerror}).")
         return
-    if OUTPUT_MARKER in is_folder and not is_given:
+    if OUTPUT_MARKER in is_folder and above:
         return
     for name in sorted(filter(_is_visible, is_folder), key=natural_order):
         path = f"{folder.rstrip(os.sep)}{os.sep}{name}"
         if is_folder[name] and not name.lower().endswith(".zarr"):
-            yield from _search(path, visited)
+            yield from _search(path, (*above, real))
         elif is_image_name(name):
             yield Input(path)
 
 
 def _is_visible(name: str) -> bool:
-    return not name.startswith(".") and name.lower() not in _SYSTEM_FOLDERS
+    return not name.startswith(".") and name.lower() not in _SYSTEM_NAMES
 
 
 def _class_folders(folder: Path) -> list[Input]:
     labelled = []
-    for item in _search(str(folder), set()):
+    for item in _search(str(folder)):
         parts = Path(item.path).relative_to(folder).parts
         if len(parts) > 1:
             labelled.append(replace(item, columns={"class": parts[0]}))
@@ -138,5 +171,5 @@ def _listed(table_path: Path, required: tuple[str, ...]) -> Iterator[Input]:
         # Tables travel between Windows and other systems.
         path = _absolute(table_path.parent / row.pop("path").replace("\\", "/"))
         is_folder = not is_image_name(path) and Path(path).is_dir()
-        for item in _search(path, set()) if is_folder else [Input(path)]:
+        for item in _search(path) if is_folder else [Input(path)]:
             yield replace(item, columns=row)

@@ -141,7 +141,7 @@ def _read(item: Input, settings: ReadSettings) -> list[Image | InputError]:
 
 def _read_file(path: Path, settings: ReadSettings) -> list[Image | InputError]:
     with blaming(path):
-        if not path.stat().st_size and path.is_file():
+        if not path.stat().st_size and not path.is_dir():
             raise InputError("The file is empty. Copy or export it again.")
         images = open_series(path)
         if not images:

@@ -19,7 +19,6 @@ Inputs = Annotated[
     list[Path],
     typer.Argument(metavar="INPUT...", help="Files, folders, or a CSV with a 'path' column."),
 ]
-Scheduler = SchedulerOption
 Table = Annotated[Path, typer.Option("--output", "-o", help="The table: .csv or .parquet.")]
 
 

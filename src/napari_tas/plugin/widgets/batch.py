@@ -135,7 +135,7 @@ class BatchWidget(JobWidget):
 
     def run(self, overwrite: bool = False) -> None:
         images = self._images()
-        source = Path(images).absolute()
+        source = Path(images).expanduser().absolute()
         beside = source.with_name(f"{source.stem}-{_JOBS[self.command][2]}")
         jobs: dict[str, Callable[..., Job[BatchResult]]] = {
             "features": measure_files_job,
