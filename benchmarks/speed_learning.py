@@ -55,9 +55,11 @@ if __name__ == "__main__":
     classes, compounds = pd.factorize(listing["class"])[0], listing["compound"]
     tubulin = [image[..., 1] for image in images]
     time_mtas("64² crop", tubulin[0][96:160, 96:160])
+    time_mtas("128² crop", tubulin[0][64:192, 64:192])
     time_mtas("256² field", tubulin[0])
     time_mtas("768×512 mosaic", np.block([tubulin[:3], tubulin[3:6]]))
     mosaic = np.block([tubulin[row : row + 8] for row in range(0, 64, 8)])
+    time_mtas("2048² mosaic", mosaic)
     y, x = np.indices(mosaic.shape)
     cells = (y // 64 * 32 + x // 64 + 1) * (np.hypot(y % 64 - 32, x % 64 - 32) < 20)
     print(f"| mtas, 1,024 cells in 2048² | {best_time(lambda: measure(mosaic, cells)):.2f} s |")

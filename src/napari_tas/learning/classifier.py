@@ -17,7 +17,7 @@ from napari_tas.core.errors import InputError
 from napari_tas.core.jobs import Job, Progress, finish
 from napari_tas.learning import logistic, ridge, svm
 from napari_tas.learning.folds import group_codes, sample_rows, tuning_folds
-from napari_tas.learning.machine import BLOCK, Machine, squared_distances
+from napari_tas.learning.machine import BLOCK, Machine, Trial, squared_distances
 from napari_tas.learning.scaling import Scaling
 from napari_tas.learning.settings import ClassifierName, ClassifierSettings
 
@@ -70,13 +70,12 @@ class TunedClassifier(ClassifierMixin, BaseEstimator):
         self.reach_, self.gaps_ = _reach(self.examples_, folds), _gaps(table).max()
         self.parameters_, self.sharpness_ = method.UNTUNED, 1.0
         if folds:
-            truth, least = classes[sample][np.concatenate(folds)], (np.inf, np.inf)
-            for parameters, scores in method.trials(rows[sample], classes[sample], folds):
-                sharpness, loss = _calibrate(scores, truth)
-                # The fewest errors win, and the log loss settles ties.
-                if (cost := (np.mean(scores.argmax(axis=1) != truth), loss)) < least:
-                    least, self.parameters_, self.sharpness_ = cost, parameters, sharpness
+            truth, trials = classes[sample][np.concatenate(folds)], []
+            for trial in method.trials(rows[sample], classes[sample], folds):
+                trials.append(trial)
                 yield Progress("Tuning the classifier")
+            self.parameters_, scores = min(trials, key=lambda t: _rank(t, truth, method.UNTUNED))
+            self.sharpness_ = _calibrate(scores, truth)
         self.machine_ = method.fit(rows, classes, self.parameters_)
         return self
 
@@ -145,8 +144,15 @@ def class_codes(labels: ArrayLike) -> tuple[Array, Array]:
     return names, codes
 
 
-def _calibrate(scores: Array, truth: Array) -> tuple[float, float]:
-    """The factor on held-out scores whose softmax fits the truth best, and its log loss.
+def _rank(trial: Trial, truth: Array, untuned: dict[str, float]) -> tuple[int, float]:
+    """The fewest errors win. Easy data leave ties, and then the least extreme point is safest."""
+    parameters, scores = trial
+    ratios = [(parameters[name] + 1e-3) / (value + 1e-3) for name, value in untuned.items()]
+    return int(np.sum(scores.argmax(axis=1) != truth)), float(np.abs(np.log(ratios)).sum())
+
+
+def _calibrate(scores: Array, truth: Array) -> float:
+    """The factor on held-out scores whose softmax fits the truth best.
 
     One factor for all classes keeps their order, so class and confidence always agree.
     """
@@ -158,7 +164,7 @@ def _calibrate(scores: Array, truth: Array) -> tuple[float, float]:
         return -np.vdot(targets, log_softmax(np.exp(exponent) * scores, axis=1)) / rows
 
     best = minimize_scalar(loss, bounds=(-5, 7), options={"xatol": 0.01})
-    return float(np.exp(best.x)), float(best.fun)
+    return float(np.exp(best.x))
 
 
 def _gaps(table: Array) -> Array:
