@@ -1,0 +1,71 @@
+"""The ways to label the nuclei of one stretched plane."""
+
+import numpy as np
+from scipy import ndimage
+from scipy.special import expit
+from skimage.filters import threshold_otsu
+from skimage.measure import label
+from skimage.morphology import local_maxima, reconstruction
+from skimage.segmentation import watershed
+
+from napari_tas.core.arrays import Array
+from napari_tas.segmentation.network import network
+from napari_tas.segmentation.scaling import rescaled, restored
+
+# Planes are rescaled so that a typical nucleus is this many pixels across.
+WORKING_DIAMETER = 22
+# The network gives the way to a nucleus's centre in units of this many pixels.
+_WAY_UNIT = 8
+_CORE_DEPTH = 0.45
+_SMALLEST_AREA = 12
+_LEAST_CONFIDENCE = 0.8
+
+
+def by_network(plane: Array, diameter: float) -> Array:
+    """Each pixel that the network takes for nuclear joins the centre that it points to."""
+    maps = network("nuclei")(rescaled(plane, WORKING_DIAMETER / diameter))
+    return restored(_grouped(maps), maps[0], plane.shape)
+
+
+def _grouped(maps: Array) -> Array:
+    """Labels from the logits of being inside and of depth, and the way to the centre."""
+    inside, depth, ways = maps[0], maps[1], maps[2:]
+    cores, count = ndimage.label(expit(depth) > _CORE_DEPTH)
+    pixels = np.nonzero(inside > 0)
+    ends = (pixels + _WAY_UNIT * ways[:, *pixels]).round().astype(np.intp)
+    labels = np.zeros_like(cores)
+    labels[pixels] = cores.flat[np.ravel_multi_index(ends, cores.shape, mode="clip")]
+    # Pixels that point at no core go with their neighbours.
+    labels = watershed(-depth, labels, mask=inside > 0)
+    ids = labels[pixels]
+    area = np.bincount(ids, minlength=count + 1)
+    confidence = np.bincount(ids, expit(inside[pixels]), count + 1) / area.clip(1)
+    return labels * ((area >= _SMALLEST_AREA) & (confidence >= _LEAST_CONFIDENCE))[labels]
+
+
+def by_threshold(plane: Array, diameter: float) -> Array:
+    """Otsu's threshold above the local background, then a watershed on the shape."""
+    small = rescaled(plane, WORKING_DIAMETER / diameter)
+    smooth = ndimage.gaussian_filter(small, 1)
+    width = 3 * WORKING_DIAMETER
+    signal = smooth - ndimage.uniform_filter(ndimage.grey_opening(smooth, width), width)
+    # The root keeps a few bright nuclei from lifting the threshold above the dim ones.
+    threshold = threshold_otsu(np.sqrt(signal.clip(0))) ** 2
+    noise = np.median(abs(small - smooth))
+    inside = signal - max(threshold, 4 * noise, 0.05)
+    mask = ndimage.binary_fill_holes(inside > 0)
+    labels = split_at_necks(mask, WORKING_DIAMETER)
+    return restored(labels, np.where(mask, abs(inside), inside), plane.shape)
+
+
+def split_at_necks(mask: Array, diameter: float) -> Array:
+    """Label a mask of objects about `diameter` pixels across, without the crumbs."""
+    depth = ndimage.gaussian_filter(ndimage.distance_transform_edt(mask), diameter / 30)
+    domes = reconstruction(depth - diameter / 30, depth)
+    seeds = label(local_maxima(domes) & (depth > diameter / 8))
+    return watershed(-depth, seeds, mask=mask)
+
+
+def by_paper(plane: Array, maximum: float) -> Array:
+    """Clocksin and Lerner's connected regions at 90% of the maximum, on the raw values."""
+    return label(plane >= 0.9 * maximum).astype(np.int32)

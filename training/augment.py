@@ -1,0 +1,80 @@
+"""What microscopes, cameras and file formats do to an image, on batches (N, 1, Y, X)."""
+
+import math
+
+import torch
+from torch.nn import functional as F  # noqa: N812
+
+
+def uniform(like, low, high):
+    return low + (high - low) * torch.rand(len(like), 1, 1, 1)
+
+
+def log_uniform(like, low, high):
+    return uniform(like, math.log(low), math.log(high)).exp()
+
+
+def chance(like, share):
+    return uniform(like, 0, 1) < share
+
+
+def blur(images, sigma):
+    """A Gaussian blur with its own `sigma` for each image."""
+    taps = (-0.5 * (torch.arange(-4, 5) / sigma.view(-1, 1).clamp(min=0.05)) ** 2).softmax(1)
+    stack = F.pad(images, (4, 4, 4, 4), mode="replicate").transpose(0, 1)
+    stack = F.conv2d(stack, taps[:, None, None, :], groups=len(images))
+    return F.conv2d(stack, taps[:, None, :, None], groups=len(images)).transpose(0, 1)
+
+
+def clouds(like, grain):
+    nodes = like.shape[-1] // grain + 2
+    return F.interpolate(torch.randn(len(like), 1, nodes, nodes), like.shape[-1], mode="bicubic")
+
+
+def stretch(images):
+    """The 1st percentile to 0 and the 99.8th to 1, as the package does."""
+    ordered = images[..., ::2, ::2].flatten(1).sort().values
+    low, high = (ordered[:, int(q * ordered.shape[1])].view(-1, 1, 1, 1) for q in (0.01, 0.998))
+    return (images - low) / (high - low).clamp(min=1e-3)
+
+
+def degrade(images, labels, real):
+    """Degraded images, and their labels, of which blank images have none.
+
+    Half of the real images stay nearly as they are: their faintest nuclei count too.
+    """
+    harsh = ~real.view(-1, 1, 1, 1) | chance(images, 0.5)
+
+    def maybe(share):
+        return harsh & chance(images, share)
+
+    blank = maybe(0.05)
+    images, labels = images * ~blank, labels * ~blank
+    gamma = torch.where(maybe(0.5), log_uniform(images, 0.6, 1.6), log_uniform(images, 0.9, 1.1))
+    images = images.sign() * images.abs() ** gamma
+    specks = (torch.rand_like(images) < log_uniform(images, 1e-4, 3e-3)) * torch.rand_like(images)
+    specks = blur(specks, uniform(images, 0.3, 0.9)) * log_uniform(images, 0.5, 10)
+    images = images + specks * maybe(0.25)
+    images = blur(images, uniform(images, 0.3, 1.2) * maybe(0.3))
+    images = images + (clouds(images, 24) - 0.5).relu() * uniform(images, 0, 0.2) * maybe(0.2)
+    light = (clouds(images, 96) * uniform(images, 0, 0.5) * maybe(0.6)).exp()
+    images = (images + log_uniform(images, 0.03, 1.5) * maybe(0.6)) * light
+
+    grain = blur(torch.randn_like(images), uniform(images, 0.3, 2) * chance(images, 0.5))
+    grain = grain / grain.std((2, 3), keepdim=True)
+    shot = (1 + images.relu() * uniform(images, 0, 3)).sqrt()
+    images = images + grain * shot * log_uniform(images, 0.002, 0.09) * (maybe(0.8) | blank)
+    steps = log_uniform(images, 6, 60)
+    images = torch.where(maybe(0.12), (images * steps).round() / steps, images)
+
+    occupied = (labels > 0).flatten(1).float().mean(1).view(-1, 1, 1, 1) > 0.01
+    images = torch.where(blank | occupied & maybe(0.7), stretch(images), images)
+    images = torch.where(maybe(0.12), images.clamp(max=uniform(images, 0.4, 1)), images)
+    images = torch.where(maybe(0.08), (images - uniform(images, 0, 0.1)).relu(), images)
+    # Crops that another program has masked are zero outside the nuclei.
+    mask = blur((labels > 0).float(), uniform(images, 0.3, 0.7))
+    images = torch.where(maybe(0.04) & occupied, (images + uniform(images, 0, 1)) * mask, images)
+    gain = torch.where(maybe(0.25), log_uniform(images, 0.25, 3), log_uniform(images, 0.7, 1.4))
+    # Where nuclei are very few, the percentiles see only the background.
+    gain = torch.where(maybe(0.04) & ~blank, log_uniform(images, 2, 40), gain)
+    return images * gain + uniform(images, -0.02, 0.3) * maybe(0.2), labels
