@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from napari.layers import Points
 from PIL import ImageColor
+from qtpy.QtGui import QShowEvent
 from qtpy.QtWidgets import QVBoxLayout, QWidget
 
 from napari_tas.core.arrays import Array
@@ -46,8 +47,8 @@ class MarkingPanel(QWidget):
             for key, (name, *_) in actions.items()
         }
         self.gallery = Gallery(
-            "The candidates, least certain first, with the probability of being real. "
-            "Press R or A to mark one and go on to the next.",
+            "The candidates; after training, the least certain first, with their chance of being "
+            "real. Press R or A to mark one and go on to the next.",
             side=2 * PICTURE_SIDE,
             caption_lines=2,
         )
@@ -80,10 +81,8 @@ class MarkingPanel(QWidget):
         marking = self._marking
         before, self._verdicts = self._verdicts, marking.verdicts
         if marking.candidates and marking.candidates is not self._shown:
-            self._shown, self._order = (
-                marking.candidates,
-                marking.candidates.by_doubt(self._verdicts),
-            )
+            self._shown = marking.candidates
+            self._order = marking.candidates.by_doubt(self._verdicts)
             self.gallery.show_items(len(self._order), self._picture, self._caption)
             self.gallery.choose(0)
             self.gallery.setFocus()
@@ -98,6 +97,11 @@ class MarkingPanel(QWidget):
             f"Marked: {real} real, {len(marks) - real} artefact, in {images} "
             f"image{'s' * (images != 1)}{' (not saved)' * marking.labels.unsaved}."
         )
+
+    def showEvent(self, event: QShowEvent) -> None:
+        # Dots highlighted from a plot must not get the verdict meant for the gallery's.
+        if self.gallery.current is not None:
+            self._marking.select([self._order[self.gallery.current]])
 
     def _listen(self, layer: Points) -> None:
         self._layer = layer

@@ -42,7 +42,8 @@ class TrainDotsWidget(JobWidget):
         self.marking.listener = weakref.WeakMethod(self._refresh)
         self._refresh()
         self._show_model()
-        self.say("Open a FISH image and press Find candidates, or open saved marks.")
+        if self.marking.candidates is None:
+            self.say("Open a FISH image and press Find candidates, or open saved marks.")
 
     def _mark_page(self) -> QWidget:
         self.channels = ChannelChoice(self.viewer)
@@ -99,9 +100,7 @@ class TrainDotsWidget(JobWidget):
         def show(result: tuple[DotModel, Candidates | None]) -> None:
             self.marking.trained(*result)
             self._show_model()
-            self.say(
-                f"{_effect(result[1])}Mark the least certain and train again, or save the model."
-            )
+            self.say(f"{_effect(*result)}. Mark the least certain and train again, or save it.")
 
         self.start(train_job(self.marking, self.form.read()), show)
 
@@ -160,9 +159,10 @@ class TrainDotsWidget(JobWidget):
             self.confusion.setFixedHeight(rows * self.confusion.rowHeight(0) + 20)
 
 
-def _effect(judged: Candidates | None) -> str:
+def _effect(model: DotModel, judged: Candidates | None) -> str:
     """A model of few marks can be right on those and still accept far too much."""
+    text = f"The model is {model.validation.accuracy:.0%} correct"
     if judged is None or "probability" not in judged.dots:
-        return ""
+        return text
     before = judged.dots["accepted"].sum()
-    return f"It accepts {judged.likely.sum()} dots here; the count had {before}. "
+    return f"{text} and accepts {judged.likely.sum()} dots here (the count had {before})"
