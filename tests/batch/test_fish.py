@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -35,6 +37,16 @@ def test_a_folder_of_channel_files_gives_the_counts_of_count_dots(tmp_path, fiel
     assert nt.read_image(output / "overlays/f1_DAPI.jpg").axes == "YXC"
     assert "f1_DAPI.tif" in (output / "report.html").read_text(encoding="utf-8")
     assert "up to date" in cli("fish", tmp_path / "anna", "-o", output).err
+
+
+def test_a_dot_model_decides_as_in_count_dots(tmp_path, fields, cli):
+    write_channels(tmp_path / "in", "f1", fields[1])
+    model = Path(__file__).parents[1] / "fixtures/dots.tasmodel"
+    assert cli("fish", tmp_path / "in", "--model", model, "-o", tmp_path / "out").status == 0
+    probes = dict(sorted(fields[1].probes.items()))  # In the order of their files.
+    direct = nt.count_dots(fields[1].nuclear, probes, model=nt.load_model(model)).dots
+    found = pd.read_csv(tmp_path / "out/dots.csv")["probability"]
+    np.testing.assert_allclose(found.sort_values(), direct["probability"].sort_values())
 
 
 def test_samples_are_never_pooled(tmp_path, fields):

@@ -1,3 +1,4 @@
+import json
 import struct
 import subprocess
 import sys
@@ -176,6 +177,14 @@ def test_the_fields_of_a_zarr_plate_know_their_wells(tmp_path):
         tmp_path / "p.zarr", {"B/3": pixels(8, 9), "C/10": pixels(8, 9, seed=1)}
     )
     assert [field.source["well"] for field in read_fields(path)] == ["B03", "C10"]
+
+
+def test_a_zarr_that_asks_for_a_pickle_is_refused(tmp_path):
+    zarr.create_array(tmp_path / "a.zarr", data=pixels(8, 9), zarr_format=2)
+    header = tmp_path / "a.zarr/.zarray"
+    header.write_text(json.dumps(json.loads(header.read_text()) | {"compressor": {"id": "pickle"}}))
+    with pytest.raises(InputError, match="pickle"):
+        read_image(tmp_path / "a.zarr")
 
 
 def test_czi_scenes_and_mosaics(tmp_path, array_type):

@@ -70,6 +70,13 @@ def test_saved_layers_reopen_whole(tmp_path, monkeypatch, lazy_bytes):
     assert_same_layers(ViewerModel().open(path, plugin=None))
 
 
+def test_outlines_stay_outlines(tmp_path):
+    labels = example_layers()[1]
+    labels.contour = 2
+    (opened,) = ViewerModel().open(save_layers(tmp_path / "a", [labels]), plugin=None)
+    assert opened.contour == 2 and opened.features.equals(labels.features)
+
+
 def test_the_stored_fixture_opens():
     assert_same_layers(ViewerModel().open(FIXTURE, plugin="napari-tas"))
 

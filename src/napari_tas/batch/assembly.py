@@ -103,7 +103,8 @@ def _parquet_job(source: Path, path: Path, kinds: dict[str, Kind], step: Progres
         atomic_path(path) as draft,
         pq.ParquetWriter(draft, batches.schema, write_statistics=False) as writer,
     ):
-        group, size = [], 0
+        group: list[pa.RecordBatch] = []
+        size = 0
         for batch in batches:
             if size >= _ROW_GROUP_BYTES:
                 writer.write_table(pa.Table.from_batches(group))

@@ -26,10 +26,10 @@ class RunRecord(Document):
     sha256_of_files_used: dict[str, str]
     state: str
     inputs: int = 0
-    failures: dict[str, list[str]] = Field({})
-    notes: list[str] = Field([])
-    sha256_of_tables: dict[str, str] = Field({})
-    other_files: list[OwnFile] = Field([])
+    failures: dict[str, list[str]] = Field(default_factory=dict)
+    notes: list[str] = Field(default_factory=list)
+    sha256_of_tables: dict[str, str] = Field(default_factory=dict)
+    other_files: list[OwnFile] = Field(default_factory=list)
 
 
 def digest(*parts: object) -> str:

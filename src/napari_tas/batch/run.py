@@ -16,6 +16,7 @@ from napari_tas.batch.tasks import (
     Task,
     Work,
     Worker,
+    open_for_parts,
     own_versions,
     printable,
 )
@@ -152,11 +153,14 @@ class Run:
         first = [Task(item, key) for item, key in zip(self.items, self._keys, strict=True)]
         yield from self._tasks_job("Working through the files", first, worker, scheduler)
         later = [
-            task._replace(part=part)
+            Task(task.item, task.key, part)
             for task in first
             for part in range(1, self._parts.get(task.key, 1))
         ]
-        yield from self._tasks_job("Working through the fields", later, worker, scheduler)
+        try:
+            yield from self._tasks_job("Working through the fields", later, worker, scheduler)
+        finally:
+            open_for_parts.cache_clear()
         order = (printable(item.path) for item in self.items)
         self.failures = {
             path: sorted(self.failures[path]) for path in order if path in self.failures

@@ -1,9 +1,11 @@
 """The unit of a batch: one input, or one part of a large one, turned into rows."""
 
+import dataclasses
 import errno
 import functools
 import threading
 from concurrent.futures import CancelledError
+from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -32,8 +34,9 @@ class Work(Protocol):
         """Rows for each of the job's tables. `name` is unique to this state of this field."""
 
 
-class Task(NamedTuple):
-    item: Input
+@dataclass(frozen=True, slots=True)
+class Task:
+    item: Input = dataclasses.field(compare=False)  # The key stands for it.
     key: str
     part: int = 0
 
@@ -69,7 +72,8 @@ class Outcome(NamedTuple):
         return cls(results, *rest)
 
 
-class Worker(NamedTuple):
+@dataclass(frozen=True)
+class Worker:
     """Runs tasks. A fault of the input becomes part of the outcome; a full disk is raised."""
 
     work: Work
@@ -89,14 +93,13 @@ class Worker(NamedTuple):
                 f"A worker has {own_versions()}, and this machine {self.versions}. "
                 "Install the same versions on both."
             )
-        fields: list[FieldOfView] = []
-        faults: list[str] = []
         try:
-            fields.extend(read_fields(task.item, self.reading))
+            opener = open_for_parts if task.part else _open
+            fields, fault = opener(Task(task.item, task.key), self.reading)
         except ContinuationError as error:
             return Outcome([], [], continues=error.first_file).encode()
-        except InputError as error:
-            faults += [] if task.part else [printable(str(error))]
+        # The first part has named the series that cannot be used.
+        faults = [fault] if fault and not (task.part and fields) else []
         is_lazy = any(not isinstance(field.data, np.ndarray) for field in fields)
         parts = min(len(fields), MAX_PARTS) if is_lazy else 1
         results = []
@@ -112,6 +115,22 @@ class Worker(NamedTuple):
                 place = "".join(f", {column} {value}" for column, value in source.items())
                 faults.append(printable(f"{task.item.path}{place}: {describe(error)}"))
         return Outcome(results, faults, parts).encode()
+
+
+def _open(task: Task, reading: ReadSettings) -> tuple[list[FieldOfView], str]:
+    """The fields that can be used, and why any others cannot."""
+    fields: list[FieldOfView] = []
+    try:
+        fields.extend(read_fields(task.item, reading))
+    except ContinuationError:
+        raise
+    except InputError as error:
+        return fields, printable(str(error))
+    return fields, ""
+
+
+# Opening a plate takes seconds, which its many parts should not each pay.
+open_for_parts = functools.lru_cache(maxsize=2)(_open)
 
 
 def printable(text: str) -> str:

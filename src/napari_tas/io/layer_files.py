@@ -1,6 +1,7 @@
 """Layers with their tables in one file: a Zarr hierarchy in a ZIP archive."""
 
 from collections.abc import Sequence
+from contextlib import ExitStack
 from io import BytesIO
 from pathlib import Path
 from typing import Any, ClassVar, Literal, NamedTuple
@@ -60,8 +61,9 @@ def write_layers(path: PathLike, layers: Sequence[StoredLayer]) -> None:
 
 def read_layers(path: PathLike) -> list[StoredLayer]:
     """The layers of a file; large ones are lazy."""
-    with blaming(path):
+    with blaming(path), ExitStack() as stack:
         store = ZipStore(path, mode="r")
+        stack.enter_context(store)
         root = zarr.open_group(store, mode="r", zarr_format=3)
         contents = _Contents.from_json(str(root.attrs["contents"]), "It")
         names = [f"data{index}" for index in range(len(contents.layers))]
@@ -82,13 +84,14 @@ def read_layers(path: PathLike) -> list[StoredLayer]:
                 data = data[...]
             table = None if stored is None else pd.read_parquet(BytesIO(stored[...].tobytes()))
             layers.append(StoredLayer(entry.kind, data, entry.look, table))
-        if not large:
-            store.close()
+        if large:
+            stack.pop_all()  # The lazy layers go on reading.
         return layers
 
 
 def _store(root: Any, name: str, data: LazyArray) -> None:
-    chunks, room = [], _CHUNK_SIDE**2
+    chunks: list[int] = []
+    room = _CHUNK_SIDE**2
     for length in reversed(data.shape):
         chunks.insert(0, max(min(length, room, _CHUNK_SIDE if data.ndim > 1 else room), 1))
         room //= chunks[0]

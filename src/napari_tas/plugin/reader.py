@@ -38,7 +38,7 @@ _COLOURMAPS = {
 _BY_NAME = {"fitc": "green", "gfp": "green"} | {name: name for name in _COLOURMAPS.values()}
 
 
-def get_reader(path: str | Sequence[str]) -> Callable[[Any], list[LayerData]] | None:
+def get_reader(path: str | Sequence[str]) -> Callable[[Any], list[Any]] | None:
     """The npe2 hook. It declines what napari's own reader opens just as well."""
     paths = [path] if isinstance(path, str | Path) else path
     file = Path(paths[0])

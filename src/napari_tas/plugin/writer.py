@@ -1,9 +1,10 @@
 """Image, Labels and Points layers saved with their tables and looks, to reopen whole."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
+import napari
 import numpy as np
 from napari.layers import Layer
 from napari.utils.colormaps import Colormap, DirectLabelColormap
@@ -26,19 +27,39 @@ _KEPT = {
 
 def save_layers(path: PathLike, layers: Sequence[Layer]) -> Path:
     """Save layers in one ``.taslayers`` file, as File > Save does. ``viewer.open`` reads it."""
-    return Path(write(str(path), [layer.as_layer_data_tuple() for layer in layers])[0])
+    return Path(_write(str(path), [layer.as_layer_data_tuple() for layer in layers], layers))
 
 
 def write(path: str, layers: list[LayerData]) -> list[str]:
     """The npe2 hook."""
+    viewer = napari.current_viewer()
+    return [_write(path, layers, viewer.layers if viewer else ())]
+
+
+def _write(path: str, layers: list[LayerData], originals: Iterable[Layer]) -> str:
     if not path.lower().endswith(LAYERS_SUFFIX):
         path += LAYERS_SUFFIX
-    write_layers(path, [_stored(*layer) for layer in layers])
-    return [path]
+    stored = [_stored(*layer) for layer in layers]
+    for layer in stored:  # napari leaves the contour out of what it hands to a writer.
+        layer.look["contour"] = _contour(layer.data, originals)
+    write_layers(path, stored)
+    return path
 
 
-def saved_layers(path: PathLike) -> list[LayerData]:
-    return [(layer.data, _restored(layer), layer.kind) for layer in read_layers(path)]
+def saved_layers(path: PathLike) -> list[LayerData | Layer]:
+    """What napari adds. Labels drawn as outlines come ready made, as no argument sets that."""
+    opened: list[LayerData | Layer] = []
+    for stored in read_layers(path):
+        layer: Any = (stored.data, _restored(stored), stored.kind)
+        if stored.look.get("contour"):
+            layer = Layer.create(*layer)
+            layer.contour = stored.look["contour"]
+        opened.append(layer)
+    return opened
+
+
+def _contour(data: Any, layers: Iterable[Layer]) -> int:
+    return next((getattr(layer, "contour", 0) for layer in layers if layer.data is data), 0)
 
 
 def _stored(data: Any, state: dict[str, Any], kind: Any) -> StoredLayer:

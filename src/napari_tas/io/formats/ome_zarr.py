@@ -87,7 +87,8 @@ def _scales(group: Any) -> Array:
 
 def _multiscale(group: Any, level: int | np.integer[Any] = 0) -> Image:
     pyramid = _ome(group)["multiscales"][0]
-    axes, sizes = "", {}
+    axes = ""
+    sizes: dict[str, float] = {}
     for axis, size in zip(pyramid["axes"], _scales(group)[level], strict=True):
         axes += _LETTERS.get(axis.get("type"), axis["name"][0].upper())
         sizes |= common.micrometres({axes[-1]: size}, axis.get("unit"))
@@ -106,6 +107,11 @@ def _multiscale(group: Any, level: int | np.integer[Any] = 0) -> Image:
 def _loaded(image: Image, lazily: bool) -> Image:
     levels = (image.data, *image.coarser)
     for level in levels:
+        if any(
+            getattr(each, "codec_id", "") == "pickle"
+            for each in (*level.filters, *level.compressors)
+        ):
+            raise InputError("It is stored as a pickle, which could run code. Export it again.")
         common.check_shape(level.shape, image.axes)
         common.check_block(level.chunks, level.dtype.itemsize)
     if not lazily:

@@ -191,8 +191,10 @@ class BatchWidget(JobWidget):
         if results:
             self._show_results(results)
         if result.failures:
-            self._show_table(self.table, pd.DataFrame({"failed": result.failures}))
-            message += f"\n⚠ {result.failures[0]}"
+            parts = (failure.partition(": ") for failure in result.failures)
+            failed = [{"failed": Path(file).name, "cause": cause} for file, _, cause in parts]
+            self._show_table(self.table, pd.DataFrame(failed))
+            message += "\n⚠ {failed}: {cause}".format_map(failed[0])
         self.say(message)
 
     def _replace(self) -> None:
@@ -282,13 +284,12 @@ def _text(line: QLineEdit) -> str | None:
 
 
 def _page(*parts: QWidget) -> QScrollArea:
-    content = QWidget()
-    layout = QVBoxLayout(content)
+    page = QScrollArea(widgetResizable=True)
+    page.setWidget(QWidget())
+    layout = QVBoxLayout(page.widget())
     layout.setContentsMargins(2, 4, 2, 2)
     for part in parts:
         layout.addWidget(part)
     if len(parts) > 1:
         layout.addStretch()
-    page = QScrollArea(widgetResizable=True)
-    page.setWidget(content)
     return page
