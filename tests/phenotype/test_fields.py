@@ -1,11 +1,20 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 import napari_tas as nt
+from napari_tas.core.jobs import finish
 from napari_tas.io.image import FieldOfView
-from napari_tas.phenotype.fields import measure_field
+from napari_tas.phenotype.channels import Channels
+from napari_tas.phenotype.fields import field_rows_job
 from napari_tas.phenotype.settings import MeasureSettings
 from support.phenotypes import mixed_field
+
+
+def measure_field(field, settings, labels=None):
+    rows = finish(field_rows_job(field, Channels.of(field, settings), settings, labels))
+    features = dict(zip(rows.names, rows.values.T, strict=True))
+    return pd.DataFrame(rows.origin(field) | features | {"reason": rows.reasons})
 
 
 def test_a_row_traces_back_and_holds_the_chosen_channel():

@@ -75,7 +75,8 @@ def compare_job(
     if not plans:
         raise InputError("These feature sets need single cells. Compare with --regions cells.")
     items = class_items(source, settings)
-    rows, splits, notes, failures = [], None, [], []
+    rows: list[dict[str, Any]] = []
+    splits, notes, failures = None, [], []
     for regions, sets in plans.items():
         # Each image is read, cropped and measured once, for all the sets together.
         everything = _settings_for(settings, regions, [name for names in sets for name in names])
@@ -86,7 +87,7 @@ def compare_job(
                 repeats = 0 if rows else settings.splits
                 checks = TrainSettings.resolve(settings, features=names, splits=repeats)
                 result = yield from evaluate_set_job(_with_only(measured, names), checks, executor)
-                row = {"features": "+".join(names), "regions": regions}
+                row: dict[str, Any] = {"features": "+".join(names), "regions": regions}
                 row |= {"examples": len(measured.table), "accuracy": result.accuracy}
                 rows.append(row | _milliseconds(measured, _settings_for(settings, regions, names)))
                 splits = splits or result.splits

@@ -80,7 +80,7 @@ def examples_job(
 ) -> Job[Examples]:
     """Measure a field, and find what is blank in it whichever features are chosen."""
     rows = yield from field_rows_job(field, channels, settings, labels, field_side)
-    usable = np.isfinite(rows.values).any(axis=1)
+    usable: Array = np.isfinite(rows.values).sum(axis=1) > 0
     blank = yield from _blank_job(field, channels, rows)
     if all(blank):
         rows = rows._replace(reasons=[reason or _BLANK for reason in rows.reasons])
@@ -103,7 +103,7 @@ def _blank_job(field: FieldOfView, channels: Channels, rows: FieldRows) -> Job[l
     if own := [column for column, name in enumerate(rows.names) if name.startswith("mtas_")]:
         # mtas has tested this already, and also sees cells that are fainter than the noise.
         missing = np.isnan(rows.values[:, own]).all(axis=0)
-        return missing.reshape(len(channels.measured), -1).all(axis=1).tolist()
+        return [bool(part.all()) for part in missing.reshape(len(channels.measured), -1)]
     blank = []
     for index in channels.measured:
         blank.append(bool((yield from survey(Plane(field.data[index]))).reason))

@@ -1,7 +1,7 @@
 """From one field of view to rows of features: one for the field, or one for each cell."""
 
 from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,9 +13,6 @@ from napari_tas.features.rows import Rows, feature_names, measure_rows_job
 from napari_tas.io.image import FieldOfView, nuclear_channel
 from napari_tas.phenotype.channels import Channels, spell
 from napari_tas.phenotype.settings import MeasureSettings
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 NO_CELLS = "no cells were found"
 NOT_IN_INTERPHASE = "not in interphase"
@@ -39,17 +36,6 @@ class FieldRows(NamedTuple):
         """The columns that trace each row back to its file and cell."""
         rows = len(self.values)
         return {name: [value] * rows for name, value in field.source.items()} | self.places
-
-
-def measure_field(
-    field: FieldOfView, settings: MeasureSettings, labels: LazyArray | None = None
-) -> "pd.DataFrame":
-    """The features of a field, or of each region of `labels`, after the columns of its source."""
-    import pandas as pd
-
-    rows = finish(field_rows_job(field, Channels.of(field, settings), settings, labels))
-    features = dict(zip(rows.names, rows.values.T, strict=True))
-    return pd.DataFrame(rows.origin(field) | features | {"reason": rows.reasons})
 
 
 def field_rows_job(

@@ -100,7 +100,8 @@ class Labelling:
     def undo(self) -> None:
         if not self._history:
             raise InputError("There is nothing to undo.")
-        image, image.marks = self._history.pop()
+        image, earlier = self._history.pop()
+        image.marks = earlier
         self.unsaved = True
 
     def add_class(self, name: str) -> str:

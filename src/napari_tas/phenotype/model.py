@@ -1,7 +1,7 @@
 """A trained phenotype classifier, with all that it needs to classify new images."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, ClassVar, NamedTuple, Self
@@ -105,8 +105,8 @@ class PhenotypeModel:
         channels first or last. `options` are fields of `PredictSettings` and `ReadSettings`.
         """
         chosen = ApplySettings.resolve(settings, **options)
-        is_one = isinstance(images, str | os.PathLike | Image) or hasattr(images, "shape")
-        sources = [images] if is_one and not isinstance(images, pd.Series) else list(images)  # type: ignore[arg-type]
+        is_many = isinstance(images, list | tuple | Iterator | pd.Series)
+        sources: list[Any] = list(images) if is_many else [images]  # type: ignore[arg-type]
         if all(isinstance(source, str | os.PathLike) for source in sources):
             table, _, failures = finish(self.predict_files_job(sources, chosen, labels))
             warn_of(failures)
@@ -114,7 +114,7 @@ class PhenotypeModel:
         tables = []
         for index, source in enumerate(sources):
             image = self._as_image(source, channel_axis, channel_names, chosen)
-            for field in image.fields() if is_one else image.fields(image=index):
+            for field in image.fields(image=index) if is_many else image.fields():
                 tables.append(self.predict_field(field, _frame(labels, field), chosen))
         return pd.concat(tables, ignore_index=True)
 

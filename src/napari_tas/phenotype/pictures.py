@@ -38,7 +38,7 @@ def row_picture(row: Mapping[str, Any], item: Input, settings: ReadSettings, sid
 def picture(field: FieldOfView, row: Mapping[str, Any], side: int) -> Array:
     """The field, or the surroundings of the row's `y`, `x` and `span`, with stretched channels."""
     data = field.data
-    if "span" in row:
+    if is_cell(row):
         reach = int(0.65 * row["span"]) + 2
         rows, columns = (slice(max(int(row[k]) - reach, 0), int(row[k]) + reach) for k in "yx")
         data = data[..., rows, columns]
@@ -77,6 +77,10 @@ def write_map_job(measured: MeasuredSet, clusters: pd.DataFrame, path: PathLike)
     )
     with atomic_path(path) as draft:
         draft.write_text(page, encoding="utf-8", errors="replace")
+
+
+def is_cell(row: Mapping[str, Any]) -> bool:
+    return isinstance(row.get("span"), Real)
 
 
 def row_name(row: Mapping[str, Any]) -> str:

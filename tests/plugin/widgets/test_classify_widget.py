@@ -2,6 +2,7 @@ import shutil
 
 import numpy as np
 import pandas as pd
+from matplotlib.backend_bases import MouseEvent
 from qtpy.QtCore import QPoint, Qt
 from qtpy.QtWidgets import QPushButton
 
@@ -47,8 +48,11 @@ def test_train_look_at_an_error_and_classify(viewer, dock, settle, tmp_path):
         press(widget.exploring, button)
         settle(widget)
     assert widget.exploring.table["cluster"].value_counts().tolist() == [6, 5, 5]
-    widget.exploring.gallery.choose(15)
+    plot, last = widget.exploring.map, widget.exploring.table.iloc[-1]
+    spot = plot.figure.axes[0].transData.transform(last[["map_x", "map_y"]].tolist())
+    plot.callbacks.process("button_press_event", MouseEvent("button_press_event", plot, *spot, 1))
     like = viewer.layers[0].metadata["path"]
+    assert like == last["path"]
     press(widget.exploring, "Most similar")
     assert widget.exploring.table["path"].iloc[0] == like
 

@@ -1,14 +1,24 @@
 """``napari-tas train``, ``evaluate``, ``compare`` and ``class-map``."""
 
+from collections.abc import Callable
+from concurrent.futures import Executor
+from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, TypeVar
 
 import typer
 
 from napari_tas.cli.console import exit_on_failures, print_json, refuse_to_replace, run, say
 from napari_tas.cli.options import JsonFlag, OverwriteFlag, SchedulerOption, with_settings
+from napari_tas.core.jobs import Job
 from napari_tas.io.settings import ReadSettings
 from napari_tas.phenotype.settings import CompareSettings, MapSettings, TrainSettings
+
+if TYPE_CHECKING:
+    from napari_tas.phenotype.comparison import Comparison
+    from napari_tas.phenotype.evaluation import Evaluation
+
+T = TypeVar("T")
 
 app = typer.Typer()
 
@@ -31,17 +41,14 @@ def train(
     scheduler: SchedulerOption = None,
 ) -> None:
     """Train a phenotype classifier, and validate it."""
-    from napari_tas.batch.cluster import executor_for
     from napari_tas.phenotype.model import fit_job
     from napari_tas.phenotype.training import evaluate_job
 
     refuse_to_replace(output, overwrite)
-    with executor_for(scheduler) as executor:
-        result = run(evaluate_job(source, settings, executor))
+    result = _run_on(scheduler, partial(evaluate_job, source, settings))
     run(fit_job(result.measured, settings, result)).save(output)
-    print_json(result.to_dict()) if as_json else typer.echo(result)
     say(f"Saved {output}. Apply it with: napari-tas predict {output} IMAGES -o predictions.csv")
-    exit_on_failures(result.failures)
+    _report(result, as_json)
 
 
 @app.command()
@@ -58,17 +65,10 @@ def evaluate(
     scheduler: SchedulerOption = None,
 ) -> None:
     """Give the cross-validated accuracy on labelled images."""
-    from napari_tas.batch.cluster import executor_for
-    from napari_tas.io.tables import write_table
     from napari_tas.phenotype.training import evaluate_job
 
     refuse_to_replace(output, overwrite)
-    with executor_for(scheduler) as executor:
-        result = run(evaluate_job(source, settings, executor))
-    if output:
-        write_table(result.table, output)
-    print_json(result.to_dict()) if as_json else typer.echo(result)
-    exit_on_failures(result.failures)
+    _report(_run_on(scheduler, partial(evaluate_job, source, settings)), as_json, output)
 
 
 @app.command()
@@ -84,17 +84,10 @@ def compare(
     scheduler: SchedulerOption = None,
 ) -> None:
     """Compare feature sets by accuracy and time, on whole fields and on cropped cells."""
-    from napari_tas.batch.cluster import executor_for
-    from napari_tas.io.tables import write_table
     from napari_tas.phenotype.comparison import compare_job
 
     refuse_to_replace(output, overwrite)
-    with executor_for(scheduler) as executor:
-        result = run(compare_job(source, settings, executor))
-    if output:
-        write_table(result.table, output)
-    print_json(result.to_dict()) if as_json else typer.echo(result)
-    exit_on_failures(result.failures)
+    _report(_run_on(scheduler, partial(compare_job, source, settings)), as_json, output)
 
 
 @app.command("class-map")
@@ -121,3 +114,22 @@ def class_map(
     table = pd.concat([run(class_map_job(loaded, field, settings)) for field in fields])
     write_table(table, output)
     typer.echo(table["prediction"].replace("", "(no class)").value_counts().to_string(header=False))
+
+
+def _run_on(scheduler: str | None, job: Callable[[Executor | None], Job[T]]) -> T:
+    from napari_tas.batch.cluster import executor_for
+
+    with executor_for(scheduler) as executor:
+        return run(job(executor))
+
+
+def _report(result: "Evaluation | Comparison", as_json: bool, output: Path | None = None) -> None:
+    from napari_tas.io.tables import write_table
+
+    if output:
+        write_table(result.table, output)
+    if as_json:
+        print_json(result.to_dict())
+    else:
+        typer.echo(result)
+    exit_on_failures(result.failures)

@@ -9,6 +9,7 @@ from napari.layers import Layer
 
 from napari_tas.io.inputs import Input
 from napari_tas.io.settings import ReadSettings
+from napari_tas.phenotype.pictures import is_cell
 from napari_tas.plugin.outputs import find_output, go_to
 from napari_tas.plugin.phenotype.frames import AXIS_COLUMNS, Role
 from napari_tas.plugin.reader import file_layers
@@ -40,7 +41,7 @@ def open_example(
     first = layers[0]
     *_, height, width = first.data.shape
     place, span = {"y": height / 2, "x": width / 2}, _FIELD_IN_VIEW * max(height, width)
-    if "span" in row:
+    if is_cell(row):
         place, span = {}, _VIEW_IN_CELLS * row["span"]
     known = {name: value for name, value in row.items() if pd.notna(value)} | place
     go_to(viewer, first, [known.get(AXIS_COLUMNS[a.upper()], 0) for a in first.axis_labels], span)

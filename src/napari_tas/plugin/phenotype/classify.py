@@ -15,7 +15,7 @@ from napari_tas.phenotype.class_map import class_map_job
 from napari_tas.phenotype.model import PhenotypeModel
 from napari_tas.phenotype.settings import MapSettings, PredictSettings
 from napari_tas.plugin.outputs import show_output
-from napari_tas.plugin.phenotype.frames import OUTLINE_WIDTH, Frames, Role, show_classes
+from napari_tas.plugin.phenotype.frames import Frames, Role, show_classes
 from napari_tas.plugin.sources import to_world
 
 
@@ -96,9 +96,7 @@ def map_frames_job(
 def show_classified(viewer: ViewerModel, result: LayerClasses) -> Labels | Points:
     frames, classes, table, data = result
     if data is not None:
-        layer = show_classes(viewer, frames.source, Role.REGIONS, data, table, classes, opacity=1)
-        layer.contour = OUTLINE_WIDTH
-        return layer
+        return show_classes(viewer, frames.source, Role.REGIONS, data, table, classes)
     # One caption in the top left corner of each frame.
     rows = frames.on_layer([np.full((1, 1), row) for row in range(len(table))])
     shown = table.iloc[rows.ravel()].reset_index(drop=True)
@@ -116,7 +114,7 @@ def show_classified(viewer: ViewerModel, result: LayerClasses) -> Labels | Point
 
 def show_map(viewer: ViewerModel, result: LayerClasses) -> Labels:
     frames, classes, table, data = result
-    layer = show_classes(viewer, frames.source, Role.MAP, data, table, classes, opacity=0.4)
+    layer = show_classes(viewer, frames.source, Role.MAP, data, table, classes)
     # One pixel for each tile, so the layer stays small however large the slide is.
     side = np.r_[np.ones(layer.ndim - 2), [table["span"].iloc[0]] * 2]
     first_centre = layer.data_to_world((side - 1) / 2)

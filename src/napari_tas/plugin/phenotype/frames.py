@@ -39,7 +39,8 @@ class Role(StrEnum):
 AXIS_COLUMNS = {"P": "position", "T": "time", "Z": "z", "Y": "y", "X": "x"}
 _BACKGROUND = {None: (0.6, 0.6, 0.6, 0.6), 0: (0, 0, 0, 0)}
 _UNFAMILIAR_OPACITY = 0.45
-OUTLINE_WIDTH = 2
+_MAP_OPACITY = 0.4
+_SMALL_CELL = 40  # pixels
 
 
 @dataclass(frozen=True)
@@ -156,11 +157,13 @@ def show_classes(
     data: LazyArray,
     table: pd.DataFrame,
     classes: Sequence[str],
-    **style: Any,
 ) -> Labels:
     """A Labels layer in which each region has the colour of its `prediction`, with the table."""
     undecided = DirectLabelColormap(color_dict=_BACKGROUND)
-    layer = show_output(viewer, source, role, Labels, data, colormap=undecided, **style)
+    opacity = _MAP_OPACITY if role is Role.MAP else 1
+    layer = show_output(viewer, source, role, Labels, data, colormap=undecided, opacity=opacity)
+    if role is not Role.MAP:  # Outlines leave the cells' texture in view.
+        layer.contour = 1 if table["span"].median() < _SMALL_CELL else 2
     layer.editable = False  # It may share its pixels with the user's own labels.
     colour_by_class(layer, table, classes)
     return layer

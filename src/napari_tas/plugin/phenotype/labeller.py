@@ -89,9 +89,8 @@ class CellLabeller:
         tables = [pd.DataFrame(each).head(len(cells.regions)) for each, cells in parts]
         table = pd.concat([self._places, pd.concat(tables, ignore_index=True)], axis=1)
         table["labelled"] = table.index.isin(self._marked)
-        given = ["prediction", "confidence", "unfamiliar"]
-        for row, name in self._marked.items():
-            table.loc[row, given] = name, 1.0, False
+        table.loc[list(self._marked), "prediction"] = list(self._marked.values())
+        table.loc[table["labelled"], ["confidence", "unfamiliar"]] = 1.0, False
         self.table = table
         layer = find_output(self.viewer, self.frames.source, Role.CELLS)
         if layer is None:

@@ -4,6 +4,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 from qtpy.QtWidgets import QComboBox
@@ -127,8 +128,11 @@ class ExplorePage(Page):
         self.export(self.table, "exploration.csv")
 
     def _picked(self, event: Any) -> None:
-        # Each cluster's points know where that cluster starts in the gallery.
-        self.gallery.choose(int(event.artist.get_gid()) + int(event.ind[0]))
+        dots, click = event.artist, event.mouseevent
+        places = dots.axes.transData.transform(dots.get_offsets()[event.ind])
+        nearest = event.ind[np.hypot(*(places - (click.x, click.y)).T).argmin()]
+        # Each cluster's dots know where that cluster starts in the gallery.
+        self.gallery.choose(int(dots.get_gid()) + int(nearest))
 
 
 def _caption(example: pd.Series) -> str:
@@ -144,10 +148,10 @@ def _draw_map(table: pd.DataFrame, figure: Figure) -> None:
     axes = figure.subplots()
     first = 0
     for number, points in table.groupby("cluster"):
-        style = {"color": colour(number - 1), "marker": _MARKERS[(number - 1) % len(_MARKERS)]}
-        dots = axes.scatter(points["map_x"], points["map_y"], 12, label=number, picker=3, **style)
-        dots.set_gid(first)
+        marker = _MARKERS[(number - 1) % len(_MARKERS)]
+        dots = axes.scatter(points["map_x"], points["map_y"], 12, colour(number - 1), marker=marker)
+        dots.set(label=str(number), picker=3, gid=str(first))
         first += len(points)
     axes.set(xticks=[], yticks=[])
     if table["cluster"].max() <= len(PALETTE) + 1:
-        figure.legend(loc="outside right", title="cluster")
+        figure.legend(loc="outside right upper", title="cluster")

@@ -1,7 +1,7 @@
 """The page on which cells are labelled by clicking."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -161,14 +161,14 @@ class LabelPage(Page):
             viewer.mouse_drag_callbacks.remove(self._on_mouse)
         if on and self.labeller:
             viewer.mouse_drag_callbacks.append(self._on_mouse)
-        actions = {str(n): partial(self.press, n) for n in range(1, MAX_CLASSES + 1)}
-        actions |= {"N": self.next_uncertain, "U": self.undo}
+        actions: dict[str, Callable[[], None]] = {"N": self.next_uncertain, "U": self.undo}
+        actions |= {str(n): partial(self.press, n) for n in range(1, MAX_CLASSES + 1)}
         # A layer's own keys come before the viewer's, and napari gives numbers to its modes.
         for owner in [viewer, *self.labeller.layers] if self.labeller else []:
             for key, action in actions.items():
                 owner.bind_key(key, self._reporting(action) if on else None, overwrite=True)
 
-    def _reporting(self, action: Any) -> Any:
+    def _reporting(self, action: Callable[[], None]) -> Callable[[object], None]:
         def on_key(_: object) -> None:
             with self.host.reporting():
                 action()

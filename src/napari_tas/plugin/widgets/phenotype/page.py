@@ -101,8 +101,8 @@ class ExampleGallery(Gallery):
 
     def _open(self, item: int) -> None:
         with self._host.reporting():
-            example, *source = self._source(item)
-            open_example(self._host.viewer, example, *source)
+            example, files, settings = self._source(item)
+            open_example(self._host.viewer, example, files, settings)
             caption = self._caption(self._rows.iloc[item]).replace("\n", " ")
             self._host.say(f"{row_name(example)}: {caption}")
 
