@@ -11,6 +11,7 @@ from napari_tas.core.jobs import Job, blocking, finish
 from napari_tas.features import tiling
 from napari_tas.features.bits import count_neighbours, pack, pack_mask
 from napari_tas.features.histogram import histogram
+from napari_tas.features.intrinsics import SUMMED, WORD, at_least, popcount, sum_at_least
 from napari_tas.features.layout import as_array, may_be_colour
 from napari_tas.features.plane import Plane, Scale, prepare
 from napari_tas.features.regions import Patch, Regions, cut
@@ -168,9 +169,13 @@ def _field(plane: Plane, settings: TasSettings) -> Job[Array]:
     counts = np.zeros((3, 3**plane.ndim), np.int64)
     for block in plane.blocks(scale, halo=1):
         yield block.progress
-        inside = pack(block.pixels, 0) if block.valid is None else pack_mask(block.valid)
-        owned = pack_mask(block.owned()) if plane.is_tiled else inside
-        _count_ranges(block.pixels, inside, owned, *bounds, counts)
+        # NaN pixels are 0, so only a range that starts at 0 needs their mask.
+        if bounds.low or block.valid is None:
+            above_low = pack(block.pixels, bounds.low)
+        else:
+            above_low = pack_mask(block.valid)
+        owned = pack_mask(block.owned()) if plane.is_tiled else above_low
+        _count_ranges(block.pixels, above_low, owned, bounds.high, bounds.mean, counts)
     return shares(counts)
 
 
@@ -206,16 +211,14 @@ def shares(counts: Array) -> Array:
 def _sum_bright(pixels: Array, cutoff: int) -> tuple[int, int]:
     """The sum and the number of the pixels from `cutoff` up."""
     total = count = 0
-    bound = np.uint8(cutoff)
-    for first in range(0, pixels.size, 256):
-        # 256 bytes add up within 16 bits, so that a vector holds four times as many sums.
-        part_total = part_count = np.uint16(0)
-        for i in range(first, min(first + 256, pixels.size)):
-            value = pixels.flat[i]
-            part_total = np.uint16(part_total + (value if value >= bound else np.uint8(0)))
-            part_count = np.uint16(part_count + np.uint16(value >= bound))
-        total += part_total
-        count += part_count
+    whole = pixels.size // SUMMED * SUMMED
+    for first in range(0, whole, SUMMED):
+        total += sum_at_least(pixels, first, cutoff)
+        for start in range(first, first + SUMMED, WORD):
+            count += popcount(at_least(pixels, start, cutoff))
+    for i in range(whole, pixels.size):
+        total += pixels.flat[i] * (pixels.flat[i] >= cutoff)
+        count += pixels.flat[i] >= cutoff
     return total, count
 
 
@@ -228,17 +231,13 @@ def _bounds(total: int, count: int, margin: int) -> tuple[int, int, int]:
 
 @kernel()
 def _count_ranges(
-    pixels: Array, inside: Array, owned: Array, low: int, high: int, mean: int, counts: Array
+    pixels: Array, above_low: Array, owned: Array, high: int, mean: int, counts: Array
 ) -> None:
-    band, above_low, above_mean = (
-        pack(pixels, min(high, 255)),
-        pack(pixels, low),
-        pack(pixels, mean),
-    )
+    """Add to `counts` (3, bins), given the packed mask of the widest range."""
+    band, above_mean = pack(pixels, min(high, 255)), pack(pixels, mean)
     beyond = np.uint64(0) if high > 255 else ~np.uint64(0)
-    for i in range(inside.size):
-        above_low.flat[i] &= inside.flat[i]
-        above_mean.flat[i] &= inside.flat[i]
+    for i in range(band.size):
+        above_mean.flat[i] &= above_low.flat[i]
         band.flat[i] = above_low.flat[i] & ~(band.flat[i] & beyond)
     for row, white in enumerate((band, above_low, above_mean)):
         for neighbours, count in enumerate(count_neighbours(white, owned)):
@@ -253,8 +252,8 @@ def _count_regions(patch: Patch, cutoff: int, margin: int, counts: Array) -> Non
         count = count if cutoff else area
         if count:
             low, high, mean = _bounds(total, count, margin)
-            inside = pack(mask, np.int64(1))
-            _count_ranges(crop, inside, inside, low, high, mean, counts[index])
+            above_low = pack(crop if low else mask, max(low, 1))
+            _count_ranges(crop, above_low, above_low, high, mean, counts[index])
 
 
 def _names(ndim: int) -> tuple[str, ...]:

@@ -7,9 +7,11 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic
 
 WORD = 64
+SUMMED = 256
 
 
 @intrinsic
@@ -30,16 +32,42 @@ def at_least(_: Any, pixels: Any, start: Any, threshold: Any) -> Any:
     """
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        data = context.make_array(pixels)(context, builder, arguments[0]).data
-        vector = ir.VectorType(context.get_data_type(pixels.dtype), WORD)
-        address = builder.bitcast(builder.gep(data, [arguments[1]]), vector.as_pointer())
-        values = builder.load(address, align=1)
-        first = builder.insert_element(vector(ir.Undefined), arguments[2], ir.IntType(32)(0))
-        bound = builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), WORD)(None))
-        if isinstance(pixels.dtype, types.Float):
-            compare = builder.fcmp_ordered
-        else:
-            compare = builder.icmp_signed if pixels.dtype.signed else builder.icmp_unsigned
-        return builder.bitcast(compare(">=", values, bound), ir.IntType(WORD))
+        _, reached = _compare(context, builder, pixels, arguments, WORD)
+        return builder.bitcast(reached, ir.IntType(WORD))
 
     return types.uint64(pixels, types.intp, pixels.dtype), build
+
+
+@intrinsic
+def sum_at_least(_: Any, pixels: Any, start: Any, threshold: Any) -> Any:
+    """The sum of those of the `SUMMED` bytes from ``pixels.flat[start]`` that reach `threshold`."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        values, reached = _compare(context, builder, pixels, arguments, SUMMED)
+        wide = ir.VectorType(ir.IntType(32), SUMMED)
+        add = cgutils.get_or_insert_function(
+            builder.module,
+            ir.FunctionType(wide.element, [wide]),
+            f"llvm.vector.reduce.add.v{SUMMED}i32",
+        )
+        return builder.call(
+            add, [builder.zext(builder.select(reached, values, values.type(None)), wide)]
+        )
+
+    return types.int32(pixels, types.intp, types.uint8), build
+
+
+def _compare(
+    context: Any, builder: Any, pixels: Any, arguments: Any, lanes: int
+) -> tuple[Any, Any]:
+    """A vector of pixels, and whether each reaches the threshold."""
+    array, start, threshold = arguments
+    data = context.make_array(pixels)(context, builder, array).data
+    vector = ir.VectorType(context.get_data_type(pixels.dtype), lanes)
+    values = builder.load(builder.bitcast(builder.gep(data, [start]), vector.as_pointer()), align=1)
+    first = builder.insert_element(vector(ir.Undefined), threshold, ir.IntType(32)(0))
+    bound = builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), lanes)(None))
+    if isinstance(pixels.dtype, types.Float):
+        return values, builder.fcmp_ordered(">=", values, bound)
+    compare = builder.icmp_signed if pixels.dtype.signed else builder.icmp_unsigned
+    return values, compare(">=", values, bound)

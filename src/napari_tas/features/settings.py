@@ -16,17 +16,22 @@ class TasSettings(Settings):
 
     cutoff: int = option(
         30,
-        "Pixels below this intensity (0-255) are background, and stay out of the mean.",
+        "For tas: pixels below this intensity (0-255) are background, and stay out of the mean.",
+        expert=True,
         ge=0,
         le=255,
         title="Cut-off",
     )
     margin: int = option(
-        30, "Half the width of the intensity band round the mean (0-255).", ge=0, le=255
+        30,
+        "For tas: half the width of the intensity band round the mean (0-255).",
+        expert=True,
+        ge=0,
+        le=255,
     )
     cutoff_method: Literal["fixed", "isodata", "isodata-15"] = option(
         "fixed",
-        "Use the given cut-off, each image's isodata threshold, or that threshold minus 15.",
+        "For tas: use the given cut-off, each image's isodata threshold, or that minus 15.",
         expert=True,
         title="Cut-off method",
     )
