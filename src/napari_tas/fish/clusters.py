@@ -1,183 +1,119 @@
 """Clusters: patches in which signals run together, and how many each holds."""
 
-from collections.abc import Mapping
-from typing import NamedTuple
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy import ndimage
 
-from napari_tas.core.arrays import Array, Tile
+from napari_tas.core.arrays import Array
 from napari_tas.core.jobs import Job, Progress
-from napari_tas.fish.detection.channel import Channel, owns
+from napari_tas.features.regions import Regions
+from napari_tas.fish.detection.channel import TILE, Channel
 from napari_tas.fish.detection.filters import blur
-from napari_tas.fish.detection.verdicts import DIM, typical
+from napari_tas.fish.signal_unit import Unit, have_company
 from napari_tas.fish.tally import regions_at
 
-_HALO = 320  # the widest nucleus, so that a tile sees all of each cluster that it owns
-_WIDEST_UNIT = 2.5  # a probe's single signal over that of the probe with the smallest
+_MARGIN = 16
 _WIDE, _SWOLLEN = 3.5, 2.0  # areas at half height, in single signals
-_HEAPED = 1.0  # the least mean height above half maximum, in single signals
-_LIGHT_IN_PATCH = 0.75  # the share of a cluster's light that lies within its outline
 
 
-class Unit(NamedTuple):
-    """A probe's single signal: its width and depth at half height in pixels, and its height."""
+class _Patch(NamedTuple):
+    """Connected pixels above half a signal's height. Measures are in single signals."""
 
-    size: float
-    depth: float
-    height: float
+    centre: Array
+    top: float
+    extent: float  # of the part above half its own height
+    level: float  # the mean height of that part
+    light: float
+    saturated: bool
 
-    def extent(self, ndim: int) -> float:
-        """Its pixels above half its height."""
-        return np.pi / 4 * self.size**2 * (2 / 3 * self.depth if ndim == 3 else 1)
-
-    def light(self, ndim: int) -> float:
-        return self.height * 1.133 * self.size**2 * (1.064 * self.depth if ndim == 3 else 1)
-
-
-def single_signals(candidates: Mapping[str, pd.DataFrame]) -> dict[str, Unit]:
-    """The unit of each probe that has signals.
-
-    Where all of a probe's signals are clusters, the other probes show how wide one would be.
-    """
-    units = {}
-    for name, dots in candidates.items():
-        signals = dots[["size_px", "depth_px", "height"]].to_numpy()[dots["reason"] == ""]
-        if len(signals):
-            signals = signals[signals[:, 2] >= DIM * typical(signals[:, 2])]
-            size = signals[:, 0]
-            singles = signals[size <= 1.4 * np.quantile(size, 0.25, method="lower")]
-            units[name] = Unit(*np.quantile(singles, 0.5, axis=0, method="lower").tolist())
-    least = min((unit.size for unit in units.values()), default=0)
-    return {
-        name: unit if unit.size < _WIDEST_UNIT * least else unit._replace(size=1.2 * least)
-        for name, unit in units.items()
-    }
+    def is_cluster(self, peaks: int, seeds: int) -> bool:
+        """Whether it is too large, and holds too much light, to be just its accepted `peaks`."""
+        peaks = max(peaks, 1)
+        # Saturation widens one bright signal, and hides how much light it has.
+        wide = self.extent >= _WIDE * (1.5 if self.saturated else 1)
+        large = (wide and self.light >= 1.5 * peaks + 2.5) or self.light >= 7 * peaks
+        # Signals that run together add up and show as peaks, whereas haze is low and smooth.
+        heaped = seeds > 0 and self.level >= (1.0 if seeds < 3 else 0.7)
+        return large and (self.saturated or heaped)
 
 
-def find_clusters_job(dots: pd.DataFrame, channel: Channel, unit: Unit) -> Job[pd.DataFrame]:
+def find_clusters_job(
+    dots: pd.DataFrame, channel: Channel, nuclei: Regions, unit: Unit
+) -> Job[pd.DataFrame]:
     """One probe's candidates, with a row added for each cluster and its members rejected."""
-    reason, found = dots["reason"].to_numpy(object, copy=True), []
-    # Haze makes bright patches too, but only signals make peaks as high as a signal.
-    seeds = np.isin(reason, ["", "faint", "ridge", "too wide", "classifier"])
-    seeds &= dots["height"].to_numpy() > unit.height / 2
+    reason, labels = dots["reason"].to_numpy(object, copy=True), dots["label"].to_numpy()
     places = np.column_stack([dots.get("z", np.zeros(len(dots))), dots["y"], dots["x"]])
-    tiles = channel.tiles(_HALO)
-    for done, tile in enumerate(tiles):
-        yield Progress("Finding clusters", done, len(tiles))
-        corner = np.array([0, *(span.start for span in tile.outer)])
-        patches, table = _patches(channel, tile, unit)
-        if table.empty:
+    seeds = (dots["height"].to_numpy() > unit.height / 2) & (reason != "hot pixel")
+    seeds &= (reason != "autofluorescence") & (reason != "bleed-through")
+    odd = (dots["size_px"].to_numpy() > 1.25 * unit.size) | have_company(dots, seeds, 2 * unit.size)
+    suspects = labels[(seeds & (odd | (reason != ""))) | dots["saturated"].to_numpy()]
+    is_suspect = np.isin(nuclei.ids, suspects)
+    rows_of, quality = dots.groupby("label").indices, dots[["snr", "sharpness"]].to_numpy()
+
+    found: list[dict[str, Any]] = []
+    for done, index in enumerate(np.argsort(~is_suspect, kind="stable")):
+        # A saturated sheet can cover a nucleus without a peak in it, so then all need a look.
+        if done == is_suspect.sum() and not any(row["saturated"] for row in found):
+            break
+        if done % 50 == 0:
+            yield Progress("Finding clusters", done, len(nuclei))
+        label = nuclei.ids[index]
+        rows = rows_of.get(label, np.zeros(0, int))
+        for patch, inside in _patches(channel, nuclei.slices(index), label, places[rows], unit):
+            members = rows[inside]
+            if patch.is_cluster(np.sum(reason[members] == ""), np.sum(seeds[members])):
+                reason[members] = "in cluster"
+                best = quality[members].max(axis=0, initial=0)
+                found.append(_as_dot(patch, unit, label, best, len(channel.image.shape)))
+    dots = dots.assign(reason=reason)
+    return pd.concat([dots, pd.DataFrame(found)], ignore_index=True) if found else dots
+
+
+def _patches(
+    channel: Channel, box: tuple[slice, ...], label: int, places: Array, unit: Unit
+) -> Iterator[tuple[_Patch, Array]]:
+    """The large patches of one nucleus, each with a mask of the (n, 3) `places` that lie in it."""
+    if max(span.stop - span.start for span in box) > TILE:
+        return
+    window = tuple(slice(max(span.start - _MARGIN, 0), span.stop + _MARGIN) for span in box[-2:])
+    corner, pixels = np.array([0, *(span.start for span in window)]), channel.pixels(window)
+    smooth = blur(np.where(pixels.saturated, pixels.values, pixels.filled), unit.size / 5)
+    nucleus = np.broadcast_to(channel.read_nuclei(window) == label, smooth.shape)
+    # A nucleus that is full of signal shows no background of its own.
+    is_full = pixels.saturated[nucleus].mean() > 0.15
+    rise = smooth - (np.quantile(smooth, 0.1) if is_full else np.median(smooth[nucleus]))
+    rise /= unit.height
+    patches = ndimage.label(nucleus & (rise > 0.5))[0]
+    ndim, holder = len(channel.image.shape), regions_at(patches, places - corner)
+    least = _SWOLLEN * unit.extent(ndim)
+    for number in np.flatnonzero(np.bincount(patches.ravel())[1:] >= least) + 1:
+        where = np.nonzero(patches == number)
+        heights, points = rise[where], np.column_stack(where)
+        top = float(heights.max())
+        core = heights[heights > top / 2]
+        if len(core) < least:
             continue
-        row = pd.MultiIndex.from_frame(table[["patch", "label"]]).get_indexer(
-            pd.MultiIndex.from_arrays([regions_at(patches, places - corner), dots["label"]])
-        )
-        peaks = np.bincount(row[(dots["reason"] == "") & (row >= 0)], minlength=len(table))
-        seeded = np.bincount(row[seeds & (row >= 0)], minlength=len(table)) > 0
-        is_cluster = (seeded | table["saturated"].to_numpy()) & _is_cluster(table, peaks)
-        members = np.append(is_cluster, False)[row]
-        reason[members] = "in cluster"
-        strongest = dots[["snr", "sharpness"]][members].groupby(row[members]).max()
-        table = table.join(strongest)[is_cluster].fillna(0)
-        table[["z", "y", "x"]] += corner
-        found.append(table)
-    clusters = [_as_dots(table, dots.columns) for table in found if len(table)]
-    return pd.concat([dots.assign(reason=reason), *clusters], ignore_index=True)
+        middle = points[((points - points.mean(axis=0)) ** 2).sum(axis=1).argmin()] + corner
+        # Of a Gaussian, this share of the light lies above the outline.
+        light = heights.sum() * unit.height / unit.light(ndim) / max(1 - 0.5 / top, 0.7)
+        saturated = bool(pixels.saturated[where].any())
+        extent = len(core) / unit.extent(ndim)
+        yield _Patch(middle, top, extent, core.mean(), light, saturated), holder == number
 
 
-def _is_cluster(patches: pd.DataFrame, peaks: Array) -> Array:
-    """Whether a patch is too large, and holds too much light, to be just its `peaks`."""
-    extent, light, peaks = patches["extent"].to_numpy(), patches["light"].to_numpy(), peaks.clip(1)
-    # Saturation widens one bright signal, and hides how much light it has.
-    wide = extent >= _WIDE * np.where(patches["saturated"], 1.5, 1)
-    large = (wide & (light >= 2 * peaks + 2)) | ((extent >= _SWOLLEN) & (light >= 8 * peaks))
-    # Signals that run together add up, whereas a patch of haze is lower than one of them.
-    return large & (patches["saturated"] | (patches["level"] >= _HEAPED)).to_numpy()
-
-
-def _patches(channel: Channel, tile: Tile, unit: Unit) -> tuple[Array, pd.DataFrame]:
-    """A tile's patches above half a signal's height, and the large ones that it owns.
-
-    The table has a row for each patch and nucleus, with ``extent`` and ``light`` in signals.
-    """
-    pixels = channel.pixels(tile.outer)
-    image, saturated = pixels.filled, pixels.saturated
-    image[saturated] = pixels.values[saturated]
-    nuclei = np.broadcast_to(channel.read_nuclei(tile.outer), image.shape)
-    inside = np.flatnonzero(nuclei)
-    labels = nuclei.ravel()[inside]
-    smooth = blur(image, unit.size / 5).ravel()[inside]
-    rise = smooth - _backgrounds(labels, smooth, saturated.ravel()[inside])
-    bright = rise > unit.height / 2
-    inside, labels, rise = inside[bright], labels[bright], rise[bright]
-    mask = np.zeros(image.shape, bool)
-    mask.ravel()[inside] = True
-    patches = ndimage.label(mask if len(mask) > 1 else mask[0])[0].reshape(mask.shape)
-    patch, ndim = patches.ravel()[inside], 3 if len(mask) > 1 else 2
-
-    top = np.zeros(patch.max(initial=0) + 1, rise.dtype)
-    np.maximum.at(top, patch, rise)
-    core = rise > top[patch] / 2
-    large = (np.bincount(patch, core)[patch] >= _SWOLLEN * unit.extent(ndim)) & (
-        top[patch] > 0.8 * unit.height
-    )
-    if not large.any():
-        return patches, pd.DataFrame()
-    z, y, x = np.unravel_index(inside[large], mask.shape)
-    parts = pd.DataFrame({"z": z, "y": y, "x": x, "patch": patch[large], "label": labels[large]})
-    parts = parts.assign(rise=rise[large], core=core[large], saturated=saturated[z, y, x])
-    table = _summarise(parts.assign(level=parts["rise"].where(parts["core"]) / unit.height))
-    table["size_px"] = unit.size * (table["core"] / unit.extent(ndim)) ** (1 / ndim)
-    table["extent"] = table["core"] / unit.extent(ndim)
-    table["light"] /= _LIGHT_IN_PATCH * unit.light(ndim)
-    return patches, table[owns(tile, table[["z", "y", "x"]].to_numpy())].reset_index(drop=True)
-
-
-def _backgrounds(labels: Array, values: Array, saturated: Array) -> Array:
-    """For each pixel, the median of its nucleus.
-
-    A nucleus with saturated pixels may be full of signal, so it gets no more than the usual.
-    """
-    if not len(labels):
-        return values
-    # Runs of one label are looked up once, and every fifth pixel is enough for a median.
-    starts = np.flatnonzero(np.append(True, labels[1:] != labels[:-1]))
-    sample = np.append(
-        np.arange(0, len(labels), 5), starts[pd.Index(labels[starts]).duplicated() == 0]
-    )
-    median = pd.Series(values[sample]).groupby(labels[sample]).median()
-    full = median.index.isin(labels[saturated])
-    dark = (
-        pd.Series(values[sample]).groupby(labels[sample]).quantile(0.25).median()
-        if full.any()
-        else 0
-    )
-    level = np.where(full, np.minimum(median, dark), median)
-    return level[median.index.get_indexer(labels[starts])].repeat(
-        np.diff(starts, append=len(labels))
-    )
-
-
-def _summarise(pixels: pd.DataFrame) -> pd.DataFrame:
-    """A row for each patch and nucleus, placed on its pixel nearest to its centroid."""
-    groups = pixels.groupby(["patch", "label"])
-    off_centre = ((pixels[["z", "y", "x"]] - groups[["z", "y", "x"]].transform("mean")) ** 2).sum(
-        axis=1
-    )
-    middle = pixels.loc[off_centre.groupby(groups.ngroup()).idxmin(), ["z", "y", "x"]]
-    table = groups.agg(
-        height=("rise", "max"),
-        light=("rise", "sum"),
-        core=("core", "sum"),
-        level=("level", "mean"),
-        saturated=("saturated", "any"),
-    ).reset_index()
-    return table.join(middle.reset_index(drop=True).astype(float))
-
-
-def _as_dots(clusters: pd.DataFrame, columns: pd.Index) -> pd.DataFrame:
-    signals = clusters["light"].round().astype(int)
-    extra = {"depth_px": np.nan, "shoulder": False, "reason": "", "cluster": True}
-    dots = clusters.assign(signals=signals, **extra).astype({"height": float})
-    return dots[columns.intersection(dots.columns)]
+def _as_dot(patch: _Patch, unit: Unit, label: int, quality: Array, ndim: int) -> dict[str, Any]:
+    return dict(zip("zyx"[-ndim:], patch.centre[-ndim:].astype(float), strict=True)) | {
+        "label": label,
+        "size_px": unit.size * patch.extent ** (1 / ndim),
+        "height": patch.top * unit.height,
+        "snr": quality[0],
+        "sharpness": quality[1],
+        "saturated": patch.saturated,
+        "shoulder": False,
+        "reason": "",
+        "cluster": True,
+        "signals": round(patch.light),
+    }

@@ -10,7 +10,8 @@ import pandas as pd
 from napari_tas.core.arrays import Array, LazyArray, Spacing
 from napari_tas.core.errors import InputError
 from napari_tas.core.jobs import Job, Progress, blocking
-from napari_tas.fish.clusters import find_clusters_job, single_signals
+from napari_tas.features.regions import find_regions_job
+from napari_tas.fish.clusters import find_clusters_job
 from napari_tas.fish.crosstalk import reject_crosstalk, unmix
 from napari_tas.fish.detection.channel import Channel
 from napari_tas.fish.detection.paper import paper_level
@@ -18,8 +19,10 @@ from napari_tas.fish.dots import find_candidates_job, presented
 from napari_tas.fish.doublets import merge_doublets
 from napari_tas.fish.learning.paper_features import nucleus_features, signal_features
 from napari_tas.fish.settings import FishSettings
+from napari_tas.fish.signal_unit import single_signals
 from napari_tas.fish.tally import tally
 from napari_tas.io.image import FieldOfView, nuclear_channel
+from napari_tas.segmentation.inputs import one_channel, same_grid
 from napari_tas.segmentation.nuclei import segment_nuclei_job
 from napari_tas.segmentation.quality import describe_nuclei
 
@@ -81,7 +84,7 @@ def count_dots_job(
     """
     settings = FishSettings.resolve(settings, **options)
     stain = Channel.checked(nuclear_image, nuclei, pixel_size, settings.project_z, "nuclear image")
-    images = _probe_images(probes, np.shape(nuclear_image), settings)
+    images = _probe_images(probes, one_channel(nuclear_image, "nuclear image"), settings)
     if model is not None:
         _check_model(model, images, stain.spacing)
     if stain.nuclei is None:
@@ -161,19 +164,15 @@ def fish_channels(field: FieldOfView, settings: FishSettings) -> tuple[int, dict
 
 
 def _probe_images(
-    probes: Mapping[str, LazyArray], shape: tuple[int, ...], settings: FishSettings
+    probes: Mapping[str, LazyArray], nuclear: LazyArray, settings: FishSettings
 ) -> dict[str, LazyArray]:
     named = isinstance(probes, Mapping) and all(isinstance(n, str) and n.strip() for n in probes)
     if not named or not probes:
         raise InputError("Give each probe's image by name, such as {'red': a, 'green': b}.")
     images = {}
     for name, image in probes.items():
-        if np.shape(image) != shape:
-            raise InputError(
-                f"Probe '{name}' has shape {np.shape(image)} and the nuclear image has {shape}. "
-                "Give channels of the same field."
-            )
-        images[name] = Channel.checked(image, None, None, settings.project_z, "probe").image
+        same_grid(one_channel(image, f"probe '{name}'"), nuclear, f"probe '{name}'")
+        images[name] = Channel.checked(image, None, None, settings.project_z).image
     return images
 
 
@@ -212,8 +211,9 @@ def _signals_job(
     """What each candidate adds to the count, once clusters and doublets are known."""
     tables = {name: candidates[candidates["probe"] == name] for name in channels}
     if settings.dot_method == "local":
+        nuclei = yield from find_regions_job(next(iter(channels.values())).nuclei)
         for name, unit in single_signals(tables).items():
-            found = yield from find_clusters_job(tables[name], channels[name], unit)
+            found = yield from find_clusters_job(tables[name], channels[name], nuclei, unit)
             tables[name] = found.assign(probe=name)
     if settings.merge_doublets:
         tables = {name: merge_doublets(tables[name], channels[name].spacing) for name in tables}

@@ -27,7 +27,7 @@ def detect_dots_job(
 
     One row per dot, doublets and clusters included: (``z``,) ``y`` and ``x`` in pixels, ``size``
     (the full width at half maximum, in µm with a `pixel_size` and else in pixels), ``size_px``,
-    ``height`` above the background, ``snr`` and ``sharpness`` (0 to 1). With `nuclei` also
+    ``height`` above the background, ``snr``, ``sharpness`` (0 to 1) and ``saturated``. With `nuclei` also
     ``label``, and with a `pixel_size` also (``z_um``,) ``y_um`` and ``x_um``.
     `options` are the fields of `DotSettings`.
 

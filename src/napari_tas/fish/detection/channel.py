@@ -8,9 +8,10 @@ import numpy as np
 
 from napari_tas.core.arrays import Array, LazyArray, Spacing, Tile, tiles
 from napari_tas.core.errors import InputError
-from napari_tas.features.layout import as_array, may_be_colour
+from napari_tas.features.layout import as_array
 from napari_tas.fish.detection.haze import Haze
 from napari_tas.fish.detection.pixels import Pixels, prepare
+from napari_tas.segmentation.inputs import as_spacing, one_channel
 
 TILE = 2048
 _TILE_VOXELS = 2**25
@@ -37,13 +38,8 @@ class Channel:
         what: str = "image",
     ) -> Self:
         """Refuse what cannot be used; with `project`, flatten a stack and its nuclei."""
-        image = as_array(image, what)
+        image = one_channel(image, what)
         shape = tuple(image.shape)
-        if len(shape) > 3 or may_be_colour(shape):
-            raise InputError(
-                f"The {what} has shape {shape}, but dots are found in one channel at a time, "
-                "as YX or ZYX. Pass one channel, such as image[..., 0] for the red of RGB."
-            )
         if nuclei is not None:
             nuclei = as_array(nuclei, "nuclei")
             if tuple(nuclei.shape) not in (shape, shape[-2:]):
@@ -53,7 +49,7 @@ class Channel:
                 )
             if nuclei.dtype.kind == "f":
                 nuclei = _whole(np.asarray(nuclei))
-        spacing = _spacing(pixel_size, len(shape))
+        spacing = as_spacing(pixel_size, len(shape))
         if project:
             nuclei = None if nuclei is None else _projection(nuclei)
             return cls(_projection(image), nuclei, spacing and spacing[-2:])
@@ -113,19 +109,6 @@ def _whole(labels: Array) -> Array:
     if not (np.isfinite(labels) & (labels == np.floor(labels))).all():
         raise InputError("The nuclei must be labels, in whole numbers. Is this the nuclear image?")
     return labels.astype(np.int64)
-
-
-def _spacing(pixel_size: float | Spacing | None, ndim: int) -> Spacing | None:
-    if pixel_size is None:
-        return None
-    sizes = np.ravel(pixel_size)
-    usable = sizes.dtype.kind in "iuf" and (np.isfinite(sizes) & (sizes > 0)).all()
-    if not usable or len(sizes) not in (1, ndim):
-        raise InputError(
-            f"pixel_size={pixel_size!r} does not fit an image with {ndim} axes. "
-            "Give one positive size in µm, or one for each axis."
-        )
-    return tuple(np.broadcast_to(sizes, ndim).astype(float).tolist())
 
 
 def _projection(image: LazyArray) -> LazyArray:

@@ -54,6 +54,17 @@ def summits(sharp: Array, smooth: Array, least: Array, cell: int) -> Array:
     return np.column_stack(np.unravel_index(np.flatnonzero(marks), marks.shape))
 
 
+def circles(
+    image: Array, centres: Array, radius: float, count: int = 12, start: Array | None = None
+) -> Array:
+    """The (count, n) values on a circle round each of (n, 3) centres, from the angles `start` on."""
+    first = np.ones(len(centres), complex) if start is None else np.exp(1j * start)
+    steps = radius * np.exp(2j * np.pi / count * np.arange(count))[:, None] * first
+    values = np.empty(steps.shape)
+    _interpolate(image, np.ascontiguousarray(centres, float), steps, values)
+    return values
+
+
 def _gaussian(sigma: float) -> Array:
     radius = int(3.5 * sigma + 0.5)
     weights = np.exp(-0.5 * (np.arange(-radius, radius + 1) / (sigma or 1)) ** 2)
@@ -142,6 +153,22 @@ def _mark_summits(sharp: Array, smooth: Array, least: Array, cell: int, marks: A
             for x in range(width):
                 if raised[x] - row[x] > limits[x]:
                     marks[z, y, x] = _is_summit(sharp, z, y, x)
+
+
+@kernel()
+def _interpolate(image: Array, centres: Array, steps: Array, values: Array) -> None:
+    """Bilinear values within each centre's plane, at steps of y + ix from it."""
+    bottom, right = image.shape[1] - 1, image.shape[2] - 1
+    for n in range(len(centres)):
+        plane = image[int(centres[n, 0])]
+        for k in range(len(steps)):
+            y = min(max(centres[n, 1] + steps[k, n].real, 0.0), bottom)
+            x = min(max(centres[n, 2] + steps[k, n].imag, 0.0), right)
+            j, i = int(y), int(x)
+            below, after = min(j + 1, bottom), min(i + 1, right)
+            upper = plane[j, i] + (x - i) * (plane[j, after] - plane[j, i])
+            lower = plane[below, i] + (x - i) * (plane[below, after] - plane[below, i])
+            values[k, n] = upper + (y - j) * (lower - upper)
 
 
 @kernel(inline="always")

@@ -1,5 +1,6 @@
 """The haze that the nuclear stain leaves in a probe's channel, where chromatin mimics dots."""
 
+import functools
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +10,7 @@ from napari_tas.core.arrays import Array, LazyArray
 from napari_tas.fish.detection.filters import blur
 from napari_tas.fish.detection.pixels import prepare
 
-_BLURS = (0.8, 2.0, 5.0)  # the stain is out of focus in another channel by an unknown amount
+_BLURS = (0.8, 2.0, 4.5)  # the stain is out of focus in another channel by an unknown amount
 _SAMPLES = 10_000
 _WORTHWHILE = 0.9  # of the misfit without the stain
 
@@ -23,7 +24,9 @@ class Haze(NamedTuple):
     def within(self, window: tuple[slice, ...]) -> Array:
         stain = prepare(np.asarray(self.stain[(..., *window)])).filled
         parts = zip(self.weights, _BLURS, strict=True)
-        return np.add.reduce([weight * blur(stain, sigma) for weight, sigma in parts if weight])
+        return functools.reduce(
+            np.add, (weight * blur(stain, sigma) for weight, sigma in parts if weight)
+        )
 
 
 def fit_hazes(stain: Array, probes: list[Array], nuclei: Array) -> list[tuple[float, ...] | None]:
@@ -50,5 +53,6 @@ def _fit(copies: Array, probe: Array) -> tuple[float, ...] | None:
         trust = 1 / np.sqrt(1 + np.minimum(np.abs(misfit) / scale, 1e6) ** 2)
         weights = nnls(copies * trust[:, None], probe * trust)[0]
         misfit = probe - copies @ weights
+    weights[weights < 0.05 * weights.sum()] = 0  # not worth a pass over the image
     explains = np.median(np.abs(misfit)) < _WORTHWHILE * np.median(np.abs(probe))
     return tuple(weights.tolist()) if explains else None

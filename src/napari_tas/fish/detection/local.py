@@ -10,13 +10,14 @@ from napari_tas.core.arrays import Array, Tile
 from napari_tas.core.jobs import Job, Progress
 from napari_tas.fish.detection.channel import Channel, owns
 from napari_tas.fish.detection.fitting import fit_dots
-from napari_tas.fish.detection.peaks import FWHM, SCALES, ScaleSpace, binning
+from napari_tas.fish.detection.peaks import FWHM, SCALES, Peaks, ScaleSpace, binning
 from napari_tas.fish.detection.verdicts import SURE_SNR, choose_scale, stand_out
 from napari_tas.fish.settings import DotSettings
-from napari_tas.fish.tally import positions, regions_at
+from napari_tas.fish.tally import regions_at
 
 _HALO = 64  # binned pixels: more than the filters, the noise window and a fit reach
 _ENOUGH_FOR_A_SURVEY = 500
+_NARROWEST = 1.1  # pixels: no lens draws anything as fine
 _WIDEST = 18 / FWHM
 _WIDEST_OF_NUCLEUS = 0.7 / FWHM
 
@@ -25,7 +26,6 @@ class _Searched:
     """The pixels, nuclei and peaks within one window."""
 
     def __init__(self, channel: Channel, window: tuple[slice, ...], sensitivity: float) -> None:
-        self.window = window
         self.space = ScaleSpace(channel.pixels(window), channel.aspect, sensitivity)
         self.nuclei = channel.read_nuclei(window)
         self.widest = _WIDEST
@@ -44,10 +44,10 @@ class _Searched:
         nuclei = self.nuclei[..., *crop]
         return size * int(np.count_nonzero(nuclei)) / nuclei.size
 
-    def dot_like(self, scale: int) -> pd.DataFrame:
+    def dot_like(self, scale: int) -> Peaks:
         peaks = self.space.peaks(scale)
-        shaped = ~peaks["ridge"].to_numpy() & (peaks["sigma"].to_numpy() <= self.widest)
-        return peaks[shaped & (self.labels(positions(peaks)) != 0)]
+        shaped = ~peaks.ridge & (peaks.sigma <= self.widest)
+        return peaks.only(shaped & (self.labels(peaks.centre) != 0))
 
 
 def find_peaks_job(channel: Channel, settings: DotSettings) -> Job[pd.DataFrame]:
@@ -67,22 +67,28 @@ def find_peaks_job(channel: Channel, settings: DotSettings) -> Job[pd.DataFrame]
         sigma = settings.dot_diameter / (channel.spacing or (1,))[-1] / FWHM
         scale = int(np.abs(np.log(np.divide(SCALES, 0.9 * sigma))).argmin())
 
-    parts, area, tiles = [], 0.0, channel.tiles(_HALO * binning(scale))
+    found, tables, area, tiles = [], [], 0.0, channel.tiles(_HALO * binning(scale))
     for done, tile in enumerate(tiles):
         yield Progress("Finding dots", done, len(tiles))
         searched = search(tile)
-        parts.append(_measure(searched, tile, scale, channel.stretch))
+        peaks, columns = _measure(searched, tile, scale, channel.stretch)
+        found.append(peaks)
+        tables.append(columns)
         area += searched.area(tile.crop)
-    dots = pd.DataFrame({name: np.concatenate([part[name] for part in parts]) for name in parts[0]})
-    reason = dots["reason"].to_numpy(object, copy=True)
-    counted = (reason == "") & (dots["label"].to_numpy() != 0)
-    strong = stand_out(dots, counted, scale, area, settings.dot_sensitivity)
+    dots = {name: np.concatenate([table[name] for table in tables]) for name in tables[0]}
+    reason = dots["reason"]
+    counted = (reason == "") & (dots["label"] != 0)
+    strong = stand_out(Peaks.joined(found), counted, scale, area, settings.dot_sensitivity)
     reason[(reason == "") & ~strong] = "faint"
-    return dots.assign(reason=reason).drop(columns="curvature")
+    reason[(reason == "") & (dots["size_px"] < _NARROWEST)] = "hot pixel"
+    return pd.DataFrame(dots)
 
 
 def _survey_job(tiles: list[Tile], search: Callable[[Tile], _Searched]) -> Job[int]:
     """The scale to search at, from as many tiles as it takes to see enough dots."""
+    if len(tiles) == 1:
+        yield Progress("Finding the size of dots")
+        return choose_scale(search(tiles[0]).dot_like, search(tiles[0]).area(tiles[0].crop))
     surveys, area, seen = [], 0.0, 0
     # Shuffled, since the first rows of a slide are often its edge.
     for done, index in enumerate(np.random.default_rng(0).permutation(len(tiles))):
@@ -90,24 +96,26 @@ def _survey_job(tiles: list[Tile], search: Callable[[Tile], _Searched]) -> Job[i
         searched = search(tiles[index])
         surveys.append([searched.dot_like(scale) for scale in range(len(SCALES))])
         area += searched.area(tiles[index].crop)
-        seen += max(np.count_nonzero(peaks["snr"].to_numpy() > SURE_SNR) for peaks in surveys[-1])
+        seen += max(int(np.count_nonzero(peaks.snr > SURE_SNR)) for peaks in surveys[-1])
         if seen >= _ENOUGH_FOR_A_SURVEY:
             break
-    return choose_scale([pd.concat(parts) for parts in zip(*surveys, strict=True)], area)
+    return choose_scale(lambda scale: Peaks.joined(survey[scale] for survey in surveys), area)
 
 
-def _measure(searched: _Searched, tile: Tile, scale: int, stretch: float) -> dict[str, Array]:
-    """The columns for the peaks and hot pixels that a tile owns, on the whole image's grid."""
-    peaks, hot = searched.space.peaks(scale), searched.space.hot_pixels
-    start, sigma = positions(peaks), peaks["sigma"].to_numpy()
-    fit = fit_dots(searched.space.pixels.values, start, sigma, stretch)
+def _measure(
+    searched: _Searched, tile: Tile, scale: int, stretch: float
+) -> tuple[Peaks, dict[str, Array]]:
+    """The peaks and hot pixels that a tile owns, and their columns on the whole image's grid."""
+    space = searched.space
+    peaks, hot = space.peaks(scale), space.hot_pixels
+    fit = fit_dots(space.pixels.values, peaks.centre, peaks.sigma, stretch)
     # A dot at the rim stays in the nucleus that holds its peak.
-    strayed = (searched.labels(fit.centre) == 0) & (searched.labels(start) != 0)
-    pixel = np.floor(start + 0.5)
+    strayed = (searched.labels(fit.centre) == 0) & (searched.labels(peaks.centre) != 0)
+    pixel = np.floor(peaks.centre + 0.5)
     centre = np.where(strayed[:, None], fit.centre.clip(pixel - 0.49, pixel + 0.49), fit.centre)
-    centre = np.vstack([centre, positions(hot)])
-    reason = np.select([peaks["ridge"], sigma > searched.widest], ["ridge", "too wide"], "")
-    ones = np.ones(len(hot))
+    centre, pixel = np.vstack([centre, hot.centre]), np.vstack([pixel, hot.centre.round()])
+    reason = np.select([peaks.ridge, peaks.sigma > searched.widest], ["ridge", "too wide"], "")
+    both, ones = Peaks.joined([peaks, hot]), np.ones(len(hot.snr))
     columns = {
         "z": centre[:, 0],
         "y": centre[:, 1] + tile.outer[0].start,
@@ -115,15 +123,15 @@ def _measure(searched: _Searched, tile: Tile, scale: int, stretch: float) -> dic
         "label": searched.labels(centre),
         "size_px": np.append(FWHM * fit.sigma, ones),
         "depth_px": np.append(FWHM * fit.sigma_z, ones),
-        "height": np.append(fit.height, hot["height"]),
-        "snr": np.append(peaks["snr"], hot["snr"]),
+        "height": np.append(fit.height, space.hot_heights),
+        "snr": both.snr,
         "sharpness": np.append(fit.sharpness, ones),
-        "curvature": np.append(peaks["curvature"], hot["curvature"]),
-        "shoulder": np.append(peaks["shoulder"], hot["shoulder"]),
-        "reason": np.append(reason, ["hot pixel"] * len(hot)).astype(object),
+        "saturated": space.pixels.saturated[*pixel.astype(np.intp).T],
+        "shoulder": both.shoulder,
+        "reason": np.append(reason, np.full(len(ones), "hot pixel")).astype(object),
     }
-    owned = owns(tile, np.vstack([pixel, positions(hot).round()]))
-    return {name: column[owned] for name, column in columns.items()}
+    owned = owns(tile, pixel)
+    return both.only(owned), {name: column[owned] for name, column in columns.items()}
 
 
 def _diameter(nuclei: Array) -> float:

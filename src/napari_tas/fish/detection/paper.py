@@ -48,5 +48,6 @@ def _regions(channel: Channel, tile: Tile, level: float) -> pd.DataFrame:
     fit = fit_dots(space.pixels.values, centres, np.full(len(centres), 1.5), channel.stretch)
     z, y, x = (centres + np.array([0, *(span.start for span in tile.outer)])).T
     sizes = {"size_px": FWHM * fit.sigma, "depth_px": FWHM * fit.sigma_z, "height": fit.height}
-    quality = {"snr": space.snr_at(centres), "sharpness": fit.sharpness}
+    saturated = space.pixels.saturated[*centres.round().astype(np.intp).T]
+    quality = {"snr": space.snr_at(centres), "sharpness": fit.sharpness, "saturated": saturated}
     return pd.DataFrame({"z": z, "y": y, "x": x} | sizes | quality)

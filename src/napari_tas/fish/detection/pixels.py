@@ -44,7 +44,7 @@ def prepare(image: Array) -> Pixels:
     known = np.isfinite(values).astype(np.float32) if blanked or not finite.all() else None
     filled = values.copy() if known is None else _fill(values, known)
     saturated = values == high
-    if 4 <= np.count_nonzero(saturated) < values.size / 2:
+    if 4 <= np.count_nonzero(saturated) < 0.9 * values.size:
         _round_off(filled, saturated, _DOME_SLOPE * (high - low))
     else:
         saturated[:] = False

@@ -1,12 +1,11 @@
 """Which peaks are dots, and which scale shows them best."""
 
-from collections.abc import Sequence
+from collections.abc import Callable
 
 import numpy as np
-import pandas as pd
 
 from napari_tas.core.arrays import Array
-from napari_tas.fish.detection.peaks import SCALES
+from napari_tas.fish.detection.peaks import SCALES, Peaks
 
 SURE_SNR = 6.5  # noise alone passes this less than once per megapixel
 DIM = 0.35  # of the typical dot
@@ -15,24 +14,25 @@ _LIKELY_NOISE_PER_PIXEL = 4e-6  # how often photon noise passes that, at the fin
 _NEAR_NOISE_SNR = 7.0
 _NEGLIGIBLE = 0.1  # of the typical dot
 _HALF_BIN = 2**0.25
+_PLENTY = 80  # evidence for a scale, beyond which coarser ones need no look
+_AMPLE_SNR = 50.0  # a dot a sixth as bright is then still sure
 
 
 def stand_out(
-    peaks: pd.DataFrame, counted: Array, scale: int, area: float, sensitivity: float = 1.0
+    peaks: Peaks, counted: Array, scale: int, area: float, sensitivity: float = 1.0
 ) -> Array:
     """Which of a channel's peaks are dots, judged by the `counted` ones, on `area` pixels."""
-    snr, shoulder = peaks["snr"].to_numpy() * sensitivity, peaks["shoulder"].to_numpy()
+    snr, shoulder = peaks.snr * sensitivity, peaks.shoulder
     sure, counted = snr > SURE_SNR, counted & ~shoulder
     if not (sure & counted).any():
         return sure & ~shoulder
-    strength = peaks["curvature"].to_numpy()
-    strength = strength / typical(strength[sure & counted])
+    strength = peaks.curvature / typical(peaks.curvature[sure & counted])
     dim, likely = strength < DIM, snr > _LIKELY_SNR
 
     # Where dots crowd just above the noise, the peaks just below them are mostly dots too.
     by_chance = _LIKELY_NOISE_PER_PIXEL * area * (SCALES[0] / SCALES[scale]) ** 2
     doubtful = likely & ~sure & (strength > DIM / 2)
-    if np.count_nonzero(counted & doubtful) > 5 * by_chance + 2:
+    if 5 * by_chance + 2 < np.count_nonzero(counted & doubtful) < np.count_nonzero(counted & sure):
         sure |= doubtful
     negligible = (strength < _NEGLIGIBLE) & (snr < 2 * _NEAR_NOISE_SNR)
     if np.count_nonzero(counted & sure & negligible) <= 2 * np.count_nonzero(counted & sure & ~dim):
@@ -73,26 +73,35 @@ def _end_of_specks(strength: Array, snr: Array) -> float:
     return valley if falls and is_tail else 0.0
 
 
-def choose_scale(surveys: Sequence[pd.DataFrame], area: float) -> int:
-    """The finest scale with a fair share of the dots, or a coarser one that finds more of them."""
-    evidence = []
-    for sigma, peaks in zip(SCALES, surveys, strict=True):
-        fits = (peaks["sigma"].to_numpy() < 1.8 * sigma) & ~peaks["shoulder"].to_numpy()
-        snr = peaks["snr"].to_numpy()[fits]
-        evidence.append(np.log(snr[snr > SURE_SNR] / _LIKELY_SNR).clip(0, 1.5).sum())
+def choose_scale(survey: Callable[[int], Peaks], area: float) -> int:
+    """The finest scale with a fair share of the dots, or a coarser one that finds more of them.
+
+    `survey` gives the peaks of a scale, and is asked for no more scales than needed.
+    """
+    evidence = [_evidence(survey(0), 0)]
+    while len(evidence) < len(SCALES) and max(evidence) < _PLENTY:
+        evidence.append(_evidence(survey(len(evidence)), len(evidence)))
     scale = int(np.argmax(np.array(evidence) >= 0.2 * max(evidence)))
-    found = _accepted(surveys[scale], scale, area)
-    for coarser in range(scale + 1, len(SCALES)):
-        more = _accepted(surveys[coarser], coarser, area)
-        if len(more) <= 1.02 * len(found) or SCALES[coarser] > 1.3 * more["sigma"].median():
+    found = _accepted(survey(scale), scale, area)
+    while scale + 1 < len(SCALES) and len(found.snr) and np.median(found.snr) < _AMPLE_SNR:
+        more = _accepted(survey(scale + 1), scale + 1, area)
+        if len(more.snr) <= 1.02 * len(found.snr) or SCALES[scale + 1] > 1.3 * np.median(
+            more.sigma
+        ):
             break
         # More peaks are no gain if they are texture: the dots already seen must become clearer.
-        if more["snr"].nlargest(len(found)).median() < 1.15 * found["snr"].median():
+        if np.median(np.sort(more.snr)[-len(found.snr) :]) < 1.15 * np.median(found.snr):
             break
-        scale, found = coarser, more
+        scale, found = scale + 1, more
     return scale
 
 
-def _accepted(peaks: pd.DataFrame, scale: int, area: float) -> pd.DataFrame:
-    summits = ~peaks["shoulder"].to_numpy()
-    return peaks[summits & stand_out(peaks, summits, scale, area)]
+def _evidence(peaks: Peaks, scale: int) -> float:
+    """About one for each clear peak that is not too wide for the scale."""
+    snr = peaks.snr[(peaks.sigma < 1.8 * SCALES[scale]) & ~peaks.shoulder]
+    # The wider a peak, the more likely it is a lump in the haze, so the clearer it must be.
+    return float(np.log(snr[snr > SURE_SNR + 1.5 * scale] / _LIKELY_SNR).clip(0, 1.5).sum())
+
+
+def _accepted(peaks: Peaks, scale: int, area: float) -> Peaks:
+    return peaks.only(~peaks.shoulder & stand_out(peaks, ~peaks.shoulder, scale, area))
