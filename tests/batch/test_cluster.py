@@ -11,7 +11,8 @@ from support.vendor_files import write_czi
 distributed = pytest.importorskip("distributed")
 
 
-def test_a_scheduler_gives_the_local_table_even_when_a_worker_is_killed(tmp_path, cli):
+def test_a_scheduler_gives_the_local_table_even_when_a_worker_is_killed(tmp_path, cli, monkeypatch):
+    monkeypatch.setattr("napari_tas.batch.scheduling._BUNDLES_ON_A_CLUSTER", 50)
     write_images(tmp_path / "in", [f"{index}.tif" for index in range(120)])
     scenes = [(texture(s, (200, 200)).astype("u2"), {"S": s}) for s in range(3)]
     write_czi(tmp_path / "in/0 large.czi", scenes)

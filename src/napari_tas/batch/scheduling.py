@@ -21,8 +21,9 @@ from napari_tas.core.jobs import cores
 # A task with its outcome, or None now and then while waiting, so that a job can be cancelled.
 Finished: TypeAlias = tuple[Task, bytes] | None
 
-# Enough to keep a large cluster busy, and few enough for its scheduler.
-_TASKS_ON_A_CLUSTER = 2048
+# A scheduler spends milliseconds on each message, so the tasks of a long run travel in bundles.
+_BUNDLES_ON_A_CLUSTER = 512
+_MOST_IN_A_BUNDLE = 16
 _TICK_SECONDS = 0.2
 _QUICK_SECONDS = 0.002
 
@@ -37,13 +38,14 @@ def outcomes(
     """
     with ExitStack() as stack:
         if executor := stack.enter_context(executor_for(scheduler)):
-            finished = _as_finished(worker, tasks, executor, _TASKS_ON_A_CLUSTER)
+            size = min(len(tasks) // _BUNDLES_ON_A_CLUSTER + 1, _MOST_IN_A_BUNDLE)
+            finished = _as_finished(worker, tasks, executor, _BUNDLES_ON_A_CLUSTER, size)
         else:
             stop = threading.Event()
             stack.enter_context(threadpool_limits(1))  # Each core has an image of its own.
             executor = stack.enter_context(_Threads())
             stack.callback(stop.set)
-            finished = _as_finished(partial(worker, stop=stop), tasks, executor, 2 * cores())
+            finished = _as_finished(partial(worker, stop=stop), tasks, executor, 2 * cores(), 1)
         yield stack.enter_context(closing(finished))
 
 
@@ -69,21 +71,25 @@ class _Threads(ThreadPoolExecutor):
         return result
 
 
+def _run_all(worker: Callable[[Task], bytes], bundle: list[Task]) -> list[bytes]:
+    return list(map(worker, bundle))
+
+
 def _as_finished(
-    call: Callable[[Task], bytes], tasks: list[Task], executor: Executor, ahead: int
+    worker: Callable[[Task], bytes], tasks: list[Task], executor: Executor, ahead: int, size: int
 ) -> Generator[Finished, None, None]:
-    waiting = iter(tasks)
-    running: dict[Future[bytes], Task] = {}
+    waiting = (tasks[first : first + size] for first in range(0, len(tasks), size))
+    running: dict[Future[list[bytes]], list[Task]] = {}
     try:
         while True:
-            for task in islice(waiting, ahead - len(running)):
-                running[executor.submit(call, task)] = task
+            for bundle in islice(waiting, ahead - len(running)):
+                running[executor.submit(_run_all, worker, bundle)] = bundle
             if not running:
                 return
             done = wait(running, _TICK_SECONDS, FIRST_COMPLETED).done
             for future in done:
-                task = running.pop(future)
-                yield task, _result(future, task)
+                bundle = running.pop(future)
+                yield from zip(bundle, _results(future, bundle), strict=True)
             if not done:
                 yield None
     finally:
@@ -91,10 +97,10 @@ def _as_finished(
             future.cancel()
 
 
-def _result(future: Future[bytes], task: Task) -> bytes:
+def _results(future: Future[list[bytes]], bundle: list[Task]) -> list[bytes]:
     if future.cancelled():
         raise InputError("The scheduler was lost. Run again: finished results are kept.")
     if type(future.exception()).__name__ == "KilledWorker":
-        cause = "Every worker that tried it died. Give the workers more memory."
-        return Outcome([], [printable(f"{task.item.path}: {cause}")]).encode()
+        cause = "Every worker that tried it died. Give the workers more memory, and run again."
+        return [Outcome([], [printable(f"{task.item.path}: {cause}")]).encode() for task in bundle]
     return future.result()
