@@ -3,7 +3,7 @@
 import math
 
 import torch
-from torch.nn import functional as F  # noqa: N812
+from torch.nn import functional as F
 
 
 def uniform(like, low, high):

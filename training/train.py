@@ -11,7 +11,7 @@ from pathlib import Path
 import torch
 from augment import degrade, log_uniform
 from sources import Sources
-from torch.nn import functional as F  # noqa: N812
+from torch.nn import functional as F
 from unet import UNet
 
 BATCHES_AT_ONCE = 16  # Drawing many batches in one go keeps a GPU busy.

@@ -12,6 +12,7 @@ from pydantic import BaseModel
 
 from napari_tas.core.arrays import LazyArray
 from napari_tas.core.errors import InputError
+from napari_tas.fish.report.painter import probe_styles
 from napari_tas.fish.review.field import FieldReview, fingerprint
 from napari_tas.io.image import FieldOfView, nuclear_channel
 from napari_tas.plugin.sources import full_resolution, layer_axes, layer_fields, same_grid
@@ -94,6 +95,21 @@ def moment_axes(layer: Layer, field: FieldReview) -> dict[int, int]:
         return {}
     axes = layer_axes(layer, field.notes["origin"]["stack_axes"])
     return {axes.index(axis): int(at) for axis, at in moment.items()}
+
+
+def blend_channels(layers: Sequence[Layer], field: FieldReview) -> None:
+    """Colour a field's plain grey layers like their dots: in grey, the top one hides the rest."""
+    origin = Origin.model_validate(field.notes["origin"])
+    if len(layers) != len(origin.probes) + 1 or any(map(_is_styled, layers)):
+        return
+    styles = probe_styles(field.probes)
+    colours = {origin.probes[name]: style.colour for name, style in styles.items()}
+    for index, layer in enumerate(layers):
+        layer.colormap, layer.blending = colours.get(index, "blue"), "additive"
+
+
+def _is_styled(layer: Image) -> bool:
+    return layer.rgb or layer.colormap.name != "gray" or layer.blending == "additive"
 
 
 def backdrop(viewer: ViewerModel, labels: Labels) -> LazyArray | None:

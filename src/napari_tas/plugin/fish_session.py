@@ -62,7 +62,9 @@ class Session:
     def show(self, field: FieldReview) -> FishLayers:
         """The field's layers, which are made if they are not open."""
         shown, source = self.shown.get(field), self.sources[field][0]
-        if shown and all(layer in self.viewer.layers for layer in shown.layers):
+        if shown and all(
+            each in self.viewer.layers for each in (shown.nuclei, *shown.dots.values())
+        ):
             return shown
         if shown and shown.borrowed:
             return self.follow(field, shown.nuclei, shown.dots)

@@ -116,3 +116,13 @@ def test_a_borderline_dot_or_a_cluster_raises_doubt(column):
     field = three_nuclei()
     field.dots.loc[3, list(column)] = list(column.values())
     assert doubt(field.nuclei, field.dots).argmax() == 1
+
+
+def test_a_repainted_nucleus_takes_the_place_of_its_new_detection():
+    field = three_nuclei()
+    field.labels[26:30, 35:56] = 2
+    field.set_labels(field.labels)
+    again = three_nuclei(ids=(2, 7, 3))
+    again.adopt(field)
+    assert again.nuclei["excluded"].tolist() == ["", "out of focus", ""]
+    assert (again.labels == 7).sum() == 25 * 21

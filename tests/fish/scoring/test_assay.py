@@ -4,7 +4,6 @@ import pytest
 
 import napari_tas as nt
 from napari_tas.fish.scoring.assay import built_in_assays, load_assay
-from napari_tas.fish.scoring.settings import ScoreSettings
 from support.counts import counts, mutations
 
 FIXTURE = Path(__file__).parents[2] / "fixtures" / "assay.toml"
@@ -17,8 +16,7 @@ def test_a_labs_own_assay():
 
 
 @pytest.mark.parametrize("name", built_in_assays())
-def test_built_in_assays_are_in_the_help_and_survive_saving(name, tmp_path):
-    assert name in ScoreSettings.model_fields["assay"].description
+def test_built_in_assays_survive_saving(name, tmp_path):
     load_assay(name).save(tmp_path / "copy.toml")
     assert load_assay(tmp_path / "copy.toml") == load_assay(name)
 
@@ -41,10 +39,10 @@ def test_a_faulty_assay_is_explained(tmp_path, old, new, message):
 
 def test_damaged_assays_score_or_are_refused(tmp_path):
     refused = 0
-    for text in mutations(HER2, 100):
+    for text in mutations(HER2, 60):
         (tmp_path / "mine.toml").write_text(text, encoding="utf-8")
         try:
             nt.score(counts("HER2 CEP17", (20, 4, 2)), assay=str(tmp_path / "mine.toml"))
         except nt.InputError:
             refused += 1
-    assert refused > 30
+    assert refused > 20

@@ -69,6 +69,7 @@ def test_excluded_nuclei_never_count(nuclei, group):
         ([(31, 2, 2), (69, 2, 3)], "uninformative"),
         ([(50, 3, 2), (50, 2, 3)], "uninformative"),
         ([(50, 2, 0)], "aneuploid"),
+        ([(50, 0, 0)], "uninformative"),
         ([(50, 2, 2)], "euploid"),
         ([(49, 2, 2)], "insufficient"),
     ],

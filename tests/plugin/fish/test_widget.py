@@ -4,6 +4,7 @@ import imageio.v3 as iio
 import pytest
 from qtpy.QtWidgets import QAbstractSpinBox, QComboBox, QPushButton
 
+import napari_tas as nt
 from napari_tas.plugin.widgets.fish.widget import CountDotsWidget
 from support.counts import simulated, three_nuclei
 
@@ -24,7 +25,7 @@ def test_a_sample_is_counted_corrected_and_reported(
     widget = dock(CountDotsWidget)
     widget.ask_save = lambda title, name, pattern: tmp_path / name
     widget.ask_folder = lambda title: tmp_path
-    widget.all_button.click()
+    widget.counting.all_button.click()
     assert settle(widget).startswith("Counted 12 nuclei")
 
     choose(widget.assay.assay, "HER2 amplification")
@@ -35,6 +36,14 @@ def test_a_sample_is_counted_corrected_and_reported(
     widget.tabs.setCurrentWidget(widget.review)
     widget.update_score()
     assert (widget.score.verdict, widget.score.estimates[0].value) == ("insufficient", 2)
+
+    widget.counting.save_settings()
+    batch = tmp_path / "batch"
+    assert not cli(
+        "fish", tmp_path / "slide", "--settings", tmp_path / "fish.json", "-o", batch
+    ).status
+    (scored,) = nt.score(batch / "nuclei.csv", settings=widget.assay.read())
+    assert (scored.estimates, scored.patterns) == (widget.score.estimates, widget.score.patterns)
 
     widget.review.gallery.choose(0)
     qtbot.keyClicks(widget.review.gallery, "x71a55u")
@@ -75,9 +84,9 @@ def test_own_layers_and_an_empty_viewer(viewer, dock, settle):
 
     viewer.add_labels(three_nuclei().labels)
     viewer.add_points([(10, 10), (15, 15), (15, 45)], name="spots")
-    widget.own_button.click()
+    widget.own.count_button.click()
     settle(widget)
     assert widget.score.estimates[0].value == pytest.approx(1)
-    widget.own_button.click()
+    widget.own.count_button.click()
     settle(widget)
     assert (widget.score.nuclei, list(widget.score.roles)) == (3, ["spots"])

@@ -105,19 +105,14 @@ class Painter:
             for new, old in zip((height, width), regions.shape, strict=True)
         )
         _outline(rgb, regions[rows][:, columns], excluded)
-        picture = Image.fromarray(rgb)
-        pen = ImageDraw.Draw(picture)
         marked = dots[dots["signals"].to_numpy() > 0]
-        y, x = (
-            ((marked[axis].to_numpy(float) - span.start) / (span.step or 1) + 0.5) * zoom
-            for axis, span in zip("yx", window, strict=True)
-        )
-        for *centre, probe, signals in zip(x, y, marked["probe"], marked["signals"], strict=True):
-            style = self.styles[probe]
-            reach = radius * (1 if style.corners > 4 else 1.3)
-            pen.regular_polygon((*centre, reach), style.corners, style.turn, outline=style.colour)
-            if signals > 1:
-                pen.text((centre[0] + reach, centre[1]), f"~{signals}", fill="white")
+        origin, step = [span.start for span in window], window[0].step or 1
+        centres = (((marked[["y", "x"]].to_numpy(float) - origin) / step + 0.5) * zoom).astype(int)
+        for probe, style in self.styles.items():
+            _mark(rgb, centres[(marked["probe"] == probe).to_numpy()], style, radius)
+        picture, signals = Image.fromarray(rgb), marked["signals"].to_numpy()
+        for (y, x), count in zip(centres[signals > 1], signals[signals > 1], strict=True):
+            ImageDraw.Draw(picture).text((x + radius, y), f"~{count}", fill="white")
         return np.array(picture)
 
     def _composite(self, window: Window, shape: tuple[int, ...]) -> Array:
@@ -174,6 +169,19 @@ def _frame(labels: LazyArray, label: int, y: int, x: int) -> tuple[Window, Array
         if reach > _LONGEST_NUCLEUS // 2:
             return window, inside
         reach *= 2
+
+
+def _mark(rgb: Array, centres: Array, style: Style, radius: int) -> None:
+    """Draw the probe's shape once, and stamp it on every centre."""
+    reach = radius if style.corners > 4 else round(1.3 * radius)
+    stamp = Image.new("1", (2 * reach + 2,) * 2)
+    circle = (reach + 0.5, reach + 0.5, reach)
+    ImageDraw.Draw(stamp).regular_polygon(circle, style.corners, style.turn, outline=1)
+    colour = ImageColor.getrgb(style.colour)
+    for offset in np.argwhere(np.asarray(stamp)) - reach:
+        y, x = (centres + offset).T
+        inside = (y >= 0) & (y < rgb.shape[0]) & (x >= 0) & (x < rgb.shape[1])
+        rgb[y[inside], x[inside]] = colour
 
 
 def _outline(rgb: Array, regions: Array, excluded: Collection[int]) -> None:

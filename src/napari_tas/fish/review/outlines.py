@@ -5,6 +5,7 @@ import pandas as pd
 
 from napari_tas.core.arrays import Array, LazyArray
 from napari_tas.features.regions import find_regions
+from napari_tas.fish.tally import regions_at
 
 RUN_COLUMNS = ["label", "z", "y", "x", "length"]
 
@@ -49,16 +50,20 @@ def changed(before: pd.DataFrame, after: pd.DataFrame) -> pd.Index:
 def transplant(labels: Array, runs: Array, erased: Array, painted: Array) -> None:
     """Put `painted` nuclei into `labels`, whose own are `runs`.
 
-    Those that lie mostly where the user erased or painted make way. Ids are kept where free.
+    Those that lie mostly where the user erased or painted make way, and pass on their ids.
     """
     by_hand = np.zeros(labels.shape, bool)
     paint_runs(by_hand, np.concatenate([erased, painted]))
     covered = pd.Series(labels[by_hand]).value_counts()
     pixels = geometry(runs, labels.shape)["pixels"]
     replaced = pixels.index[covered.reindex(pixels.index, fill_value=0) > pixels / 2]
-    paint_runs(labels, runs_with(runs, replaced) * [0, 1, 1, 1, 1])
-    painted = painted.copy()
-    taken = np.isin(painted[:, 0], pixels.index.difference(replaced))
+    drawn = geometry(painted, labels.shape)
+    under = regions_at(labels, drawn[["z", "y", "x"]].to_numpy())
+    # A painted nucleus keeps its id, unless the one in its place leaves an id that is free.
+    inherits = np.isin(under, replaced.difference(drawn.index)) & ~drawn.index.isin(replaced)
+    ids = pd.Series(np.where(inherits, under, drawn.index), drawn.index)
+    taken = ids.duplicated() | ids.isin(pixels.index.difference(replaced))
     highest = max(runs[:, 0].max(initial=0), painted[:, 0].max(initial=0))
-    painted[taken, 0] = highest + 1 + pd.factorize(painted[taken, 0])[0]
-    paint_runs(labels, painted)
+    ids[taken] = highest + 1 + np.arange(taken.sum())
+    paint_runs(labels, runs_with(runs, replaced) * [0, 1, 1, 1, 1])
+    paint_runs(labels, np.column_stack([ids[painted[:, 0]], painted[:, 1:]]))

@@ -163,7 +163,7 @@ class Share(Part):
 
     def describe(self, probes: list[str]) -> list[str]:
         conditions = " and ".join(f"{name} {span}" for name, span in self.abnormal.items())
-        lines = [f"A nucleus is abnormal if its signals number: {conditions}."]
+        lines = [f"A nucleus is abnormal if these counts hold: {conditions}."]
         if self.pairing:
             unit = {"um": "µm", "diameters": "signal diameters"}.get(self.pairing.unit, "pixels")
             lines.append(

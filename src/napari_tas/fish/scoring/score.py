@@ -144,12 +144,7 @@ def _score(
     shown = counts.drop(columns=roles) if assay.pairs else counts
     seen = patterns(shown.add_prefix(COUNT_PREFIX)).value_counts()
     total = len(counts)
-    finding = assay.rule.apply(counts, seen) if total else Finding("")
-    if total < assay.min_nuclei:
-        summary = (
-            f"Insufficient: {total} of the {assay.min_nuclei} nuclei needed. Count more fields"
-        )
-        finding = Finding(summary, INSUFFICIENT, None, finding.estimates)
+    finding = _finding(assay, counts, seen)
     named = {estimate.name for estimate in finding.estimates}
     means = [
         Estimate.ratio(f"Mean {role}", counts[role].to_numpy(), np.ones(total))
@@ -175,6 +170,20 @@ def _score(
     )
 
 
+def _finding(assay: Assay, counts: pd.DataFrame, seen: "pd.Series[int]") -> Finding:
+    """The rule's finding, without its verdict where the nuclei cannot carry one."""
+    if counts.empty:
+        return Finding("Insufficient: no nuclei to score. Count more fields", INSUFFICIENT)
+    finding = assay.rule.apply(counts, seen)
+    if len(counts) < assay.min_nuclei:
+        summary = f"Insufficient: {len(counts)} of the {assay.min_nuclei} nuclei needed"
+        return Finding(f"{summary}. Count more fields", INSUFFICIENT, None, finding.estimates)
+    if finding.verdict and counts.eq(0).all(axis=1).mean() > 0.5:
+        summary = "Uninformative: most nuclei show no signal. Check the channels and hybridisation"
+        return Finding(summary, "uninformative", None, finding.estimates)
+    return finding
+
+
 def _histogram(counts: pd.Series) -> list[Estimate]:
     bars = np.bincount(counts.to_numpy(np.int64).clip(max=_HIGHEST_BAR))
     return [
@@ -189,6 +198,8 @@ def _corrections(nuclei: pd.DataFrame) -> list[Correction]:
     if not {"review", "label", *(AUTOMATIC_PREFIX + probe for probe in probes)} <= set(nuclei):
         return []
     rows = nuclei[text(nuclei["review"]).ne("").to_numpy(bool)]
+    if rows.empty:
+        return []
     before = _states(rows, probes, AUTOMATIC_PREFIX, exclusions(rows, AUTOMATIC_PREFIX))
     after = _states(rows, probes, COUNT_PREFIX, exclusions(rows))
     if FUSED in rows:

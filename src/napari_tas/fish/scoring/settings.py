@@ -12,8 +12,8 @@ class ScoreSettings(Settings):
 
     assay: str = option(
         "counts",
-        "The scoring rule: counts (no verdict), her2, aneuploidy, deletion, gain, fusion, "
-        "break-apart, alk, or the path of your own assay file.",
+        "The scoring rule: counts (no verdict), her2, another name that 'napari-tas assays' "
+        "lists, or the path of your own assay file.",
     )
     role: dict[str, str] = option(
         {}, "ROLE=PROBE, such as HER2=red: needed for each probe not named as in the assay."

@@ -79,7 +79,7 @@ class ProbeTable(QTableWidget):
 
 class Channel(NamedTuple):
     layer: Image
-    index: int
+    plane: int
     name: str  # The same in every field: without the part of a layer's name that its mates share.
     title: str
 
@@ -155,10 +155,10 @@ class ChannelChoice(QWidget):
     def _choice(self, nuclear: Channel, probes: Mapping[str, Channel]) -> Choice:
         layers = list(dict.fromkeys(channel.layer for channel in (nuclear, *probes.values())))
         names = layer_image(layers, self.stack_axes.value).channel_names
-        order = [(channel.layer, channel.index) for channel in self._channels_of(layers)]
+        order = [(channel.layer, channel.plane) for channel in self._channels_of(layers)]
 
         def key(channel: Channel) -> str:
-            index = order.index((channel.layer, channel.index))
+            index = order.index((channel.layer, channel.plane))
             is_clear = names.count(names[index]) == 1
             return names[index] if is_clear else str(index)
 
@@ -175,8 +175,8 @@ class ChannelChoice(QWidget):
             for index, name in enumerate(names):
                 title = f"{layer.name}: {name}" if len(names) > 1 else layer.name
                 found.append(Channel(layer, index, name, title))
-        names = _telling_words([channel.name for channel in found])
-        return [channel._replace(name=name) for channel, name in zip(found, names, strict=True)]
+        short = _telling_words([channel.name for channel in found])
+        return [channel._replace(name=name) for channel, name in zip(found, short, strict=True)]
 
     def _refresh(self) -> None:
         chosen = self.image.layer
@@ -199,7 +199,7 @@ class ChannelChoice(QWidget):
             states = {each.name: (each.name, row != nuclear) for row, each in enumerate(own)}
         self._channels, self._group = own + others, group
         self.nuclear.clear()
-        self.nuclear.addItems([channel.title for channel in self._channels])
+        self.nuclear.addItems([each.name for each in own] + [each.title for each in others])
         self.nuclear.setCurrentIndex(nuclear)
         self.probes.show_rows(
             [(channel.title, *states[channel.name]) for channel in own]

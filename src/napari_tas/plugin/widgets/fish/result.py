@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 from qtpy.QtCore import Signal
-from qtpy.QtWidgets import QComboBox, QFileDialog, QVBoxLayout, QWidget
+from qtpy.QtWidgets import QComboBox, QFileDialog, QHeaderView, QVBoxLayout, QWidget
 
 from napari_tas.core.errors import InputError
 from napari_tas.fish.report.painter import probe_styles
@@ -135,7 +135,6 @@ class ScoreView(QWidget):
         self._bars: object = None
         self.plot = Plot(host.viewer, "How many scored nuclei have each number of signals.", 125)
         self.table = TableView("The sample's figures and count patterns, with 95% intervals.", 110)
-        self.table.horizontalHeader().setStretchLastSection(True)
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.addWidget(self.plot)
@@ -151,9 +150,8 @@ class ScoreView(QWidget):
             (each.name, str(each.numerator) if each.unit else "", each.text, each.interval_text)
             for each in (*score.patterns, *score.estimates)
         ]
-        self.table.show_table(
-            pd.DataFrame(rows, columns=["Pattern", "Nuclei", "Value", "95% interval"])
-        )
+        self.table.show_table(pd.DataFrame(rows, columns=["Pattern", "n", "Value", "95% interval"]))
+        self.table.horizontalHeader().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
         if (bars := (score.signals, score.roles)) != self._bars:
             self._bars = bars
             self.plot.show_drawing(lambda figure: _histogram(figure, score))

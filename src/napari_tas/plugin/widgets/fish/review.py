@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 
 import pandas as pd
 from qtpy.QtCore import Signal
-from qtpy.QtWidgets import QHBoxLayout, QSpinBox, QVBoxLayout, QWidget
+from qtpy.QtWidgets import QGridLayout, QSpinBox, QVBoxLayout, QWidget
 
 from napari_tas.core.arrays import Array
 from napari_tas.core.errors import InputError
@@ -22,7 +22,7 @@ from napari_tas.plugin.widgets.fish.choices import combo
 from napari_tas.plugin.widgets.gallery import Gallery
 
 _SIDE = 88
-_KEYS = "Keys: A accept, X exclude, U undo, arrows move. Type the counts in order: 3 2."
+_KEYS = "Keys: A accepts, X excludes, U undoes; digits set the counts, in order."
 _MARKS = {"": "", "accepted": "✓ ", "corrected": "✎ "}
 _ORDERS = {"doubt": ["seen", "left_out", "sure"], "pattern": ["left_out", "pattern"], "field": []}
 
@@ -52,7 +52,7 @@ class ReviewPanel(QWidget):
         actions = {"a": self.accept, "\r": self.accept, "x": self.exclude, "u": self.undo}
         actions |= {str(digit): functools.partial(self._type, digit) for digit in range(10)}
         self.gallery.keys = {key: self._on_key(action) for key, action in actions.items()}
-        self._boxes = row()
+        self._boxes = QGridLayout()
         self.detail = text_label(_KEYS)
         buttons = row(
             host.button("✓ Accept", "Score this nucleus, and go on (A).", self.accept),
@@ -63,8 +63,9 @@ class ReviewPanel(QWidget):
         layout.setContentsMargins(2, 4, 2, 2)
         layout.addWidget(labelled({"Sort by": self.order}))
         layout.addWidget(self.gallery, stretch=1)
-        for part in (self._boxes, buttons, self.detail):
-            layout.addWidget(part)
+        layout.addLayout(self._boxes)
+        layout.addWidget(buttons)
+        layout.addWidget(self.detail)
 
     def show_fields(self, fields: Sequence[FieldReview], fused: bool) -> None:
         """Follow the fields' tables. The order holds until nuclei come or go."""
@@ -145,20 +146,20 @@ class ReviewPanel(QWidget):
         self.visited.emit(*self._items[item])
 
     def _make_boxes(self, names: Sequence[str]) -> None:
-        layout: QHBoxLayout = self._boxes.layout()
-        while part := layout.takeAt(0):
+        while part := self._boxes.takeAt(0):
             part.widget().deleteLater()
         self.counts = {}
-        for name in names:
+        for index, name in enumerate(names):
             box = QSpinBox(minimum=-(name == FUSED), maximum=999, keyboardTracking=False)
             box.setSpecialValueText("auto" if name == FUSED else "")
             box.setToolTip("Signals in this nucleus. A count set here overrules its dots.")
             box.valueChanged.connect(functools.partial(self._set_count, name))
             self.counts[name] = box
-            layout.addWidget(labelled({name[-10:]: box}))
+            self._boxes.addWidget(labelled({name[-8:]: box}), *divmod(index, 2))
 
     def _describe(self) -> None:
         if self.gallery.current is None:
+            self.detail.setText(f"Click a nucleus. {_KEYS}")
             return
         nucleus = self._row(self.gallery.current)
         for name, box in self.counts.items():

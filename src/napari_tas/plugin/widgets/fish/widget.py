@@ -5,36 +5,28 @@ from pathlib import Path
 
 import napari
 import numpy as np
-from napari.layers import Labels
 from qtpy.QtCore import QTimer, QUrl
 from qtpy.QtGui import QDesktopServices
-from qtpy.QtWidgets import QTabWidget, QVBoxLayout, QWidget
+from qtpy.QtWidgets import QSizePolicy, QTabWidget, QWidget
 
 from napari_tas.core.errors import InputError, describe
-from napari_tas.core.jobs import Job
 from napari_tas.fish.review.field import FieldReview
 from napari_tas.fish.review.session import Review
 from napari_tas.fish.scoring.result import Score
-from napari_tas.fish.settings import FishSettings
-from napari_tas.io.saved_settings import SavedSettings
-from napari_tas.plugin.fish import count_image_job, count_layers_job, load_dot_model, resume
+from napari_tas.plugin.fish import resume
 from napari_tas.plugin.fish_images import STAND_IN
 from napari_tas.plugin.fish_session import Session
 from napari_tas.plugin.outputs import go_to
 from napari_tas.plugin.widgets.base import JobWidget
-from napari_tas.plugin.widgets.controls import LayerChoice, folded, labelled, row, text_label
-from napari_tas.plugin.widgets.fish.choices import ChannelChoice, Choice, OwnLayersChoice, combo
+from napari_tas.plugin.widgets.controls import labelled, row, text_label
+from napari_tas.plugin.widgets.fish.choices import combo
+from napari_tas.plugin.widgets.fish.count import CountPanel, OwnLayersPanel, stack
 from napari_tas.plugin.widgets.fish.result import AssayChoice, ScoreView
 from napari_tas.plugin.widgets.fish.review import ReviewPanel
-from napari_tas.plugin.widgets.form import SettingsForm
 from napari_tas.plugin.widgets.unsaved import kept_work
 
 _REVIEWS = "Reviews (*.json)"
 _NEXT = "Edit the dot and nuclei layers or use Review to correct; Score has the report."
-_OWN_LAYERS = (
-    "Count Points layers from any tool in the regions of any Labels layer. The counts then "
-    "follow as you add, move or delete points, or paint."
-)
 
 
 class CountDotsWidget(JobWidget):
@@ -49,10 +41,13 @@ class CountDotsWidget(JobWidget):
         self.score: Score | None = None
         self._field: FieldReview | None = None
         self._sample = ""
+        self.assay, self.view = AssayChoice(self), ScoreView(self)
+        self.counting = CountPanel(self, self.session, self._counted, self.assay.read)
+        self.own = OwnLayersPanel(self, self.session, self._counted)
         self.review = ReviewPanel(self, self.session)
         self.tabs = QTabWidget()
-        self.tabs.addTab(self._count_page(), "Count")
-        self.tabs.addTab(self._layers_page(), "Own layers")
+        self.tabs.addTab(self.counting, "Count")
+        self.tabs.addTab(self.own, "Own layers")
         self.tabs.addTab(self.review, "Review")
         self.tabs.addTab(self._score_page(), "Score")
         self.body.addWidget(self.tabs)
@@ -70,48 +65,16 @@ class CountDotsWidget(JobWidget):
             self._show_scoring()
         self.update_score()
 
-    def _count_page(self) -> QWidget:
-        self.channels = ChannelChoice(self.viewer)
-        self.nuclei = LayerChoice(
-            self.viewer,
-            Labels,
-            "Nuclei of this field from another tool, in place of ours.",
-            blank="find them",
-            prefer=lambda layer: False,
-        )
-        self.model = combo("A model from Train dot classifier, which tells dots from artefacts.")
-        self.model.activated.connect(self._pick_model)
-        self.form = SettingsForm(FishSettings, omit=("nuclear", "probe"))
-        self.count_button = self.button(
-            "Count", "Count this field. Corrections are kept.", self.count
-        )
-        self.all_button = self.button(
-            "Count all open fields", "Count each open image with these channels.", self.count_all
-        )
-        save = self.button("Save settings…", "For napari-tas fish --settings.", self.save_settings)
-        return _page(
-            self.channels,
-            row(self.count_button, self.all_button),
-            labelled({"Nuclei": self.nuclei, "Dot model": self.model}),
-            folded("Settings", self.form, save),
-        )
-
-    def _layers_page(self) -> QWidget:
-        self.own = OwnLayersChoice(self.viewer)
-        self.own_button = self.button(
-            "Count", "Count the points per region.", self.count_own_layers
-        )
-        return _page(text_label(_OWN_LAYERS), self.own, self.own_button)
-
     def _score_page(self) -> QWidget:
-        self.assay, self.view = AssayChoice(self), ScoreView(self)
         self.report_button = self.button(
             "Report…", "Write this sample's report to print.", self.report
         )
         export = self.button(
             "Export CSV…", "Write nuclei.csv and dots.csv of all fields.", self.export
         )
-        return _page(self.assay, self.view, row(self.report_button, export), stretch=self.view)
+        return stack(
+            QWidget(), self.assay, self.view, row(self.report_button, export), stretch=self.view
+        )
 
     def _footer(self) -> QWidget:
         self.fields = combo("The counted field in view. Choosing one hides the others.")
@@ -123,59 +86,25 @@ class CountDotsWidget(JobWidget):
         self.sample.lineEdit().editingFinished.connect(self._rename)
         self.summary = text_label()
         self.summary.setStyleSheet("font-weight: bold")
-        buttons = row(
-            self.button("Open review…", "Resume a saved review.", self.open_review),
-            self.button("Save review…", "Save all counts and corrections.", self.save_review),
-            self.button("Drop field", "Take this field out of its sample.", self.drop_field),
+        drop = self.button("Drop", "Take this field out of its sample.", self.drop_field)
+        save = self.button(
+            "Save…", "Save all counts and corrections as a review.", self.save_review
         )
-        choices = row(labelled({"Field": self.fields}), labelled({"Sample": self.sample}))
-        footer = _page(self.summary, choices, buttons)
+        reopen = self.button("Resume…", "Open a saved review.", self.open_review)
+        for button in (drop, save, reopen):
+            button.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
+        footer = stack(
+            QWidget(),
+            self.summary,
+            row(labelled({"Field": self.fields}), drop),
+            row(labelled({"Sample": self.sample}), save, reopen),
+        )
         footer.layout().setContentsMargins(0, 0, 0, 0)
         return footer
 
-    def count(self) -> None:
-        self._count([self.channels.chosen()], self.nuclei.layer)
-
-    def count_all(self) -> None:
-        if self.nuclei.layer is not None:
-            raise InputError(
-                "Your nuclei fit one field. Press Count, or set Nuclei to 'find them'."
-            )
-        self._count(self.channels.every_field(), None)
-
-    def _count(self, choices: Sequence[Choice], nuclei: Labels | None) -> None:
-        model, axes = self.session.model, self.channels.stack_axes.value
-        jobs = [
-            count_image_job(self.viewer, layers, nuclei, model, axes, self.form.read(**channels))
-            for layers, channels in choices
-        ]
-
-        def run() -> Job[list[FieldReview]]:
-            fields = []
-            for job in jobs:
-                fields.append((yield from job))
-            return fields
-
-        def done(fields: list[FieldReview]) -> None:
-            for field, choice in zip(fields, choices, strict=True):
-                self.session.add(field, choice.layers, self.confirm)
-            self._counted(fields)
-
-        self.start(run(), done)
-
-    def count_own_layers(self) -> None:
-        labels, points = self.own.labels.layer, self.own.chosen()
-
-        def done(field: FieldReview) -> None:
-            self.session.add(field, [labels], self.confirm)
-            self.session.follow(field, labels, points)
-            self._counted([field])
-
-        self.start(count_layers_job(self.viewer, labels, points), done)
-
     def _counted(self, fields: Sequence[FieldReview]) -> None:
         self._go(fields[0])
-        self.own.refresh()
+        self.own.layers.refresh()
         nuclei = sum(len(field.shapes) for field in fields)
         if not nuclei:
             self.say("No nuclei were found. Check the nuclear stain, or set the nucleus diameter.")
@@ -183,24 +112,6 @@ class CountDotsWidget(JobWidget):
         self.tabs.setCurrentIndex(self.tabs.count() - 1)
         unit = "" if all(field.automatic.spacing for field in fields) else ", in pixel units"
         self.say(f"Counted {nuclei} nuclei{unit}. {_NEXT}")
-
-    def _pick_model(self, index: int) -> None:
-        with self.reporting():
-            if index == 0:
-                self.session.model = None
-            elif index == self.model.count() - 1 and (
-                path := self.ask_open("Load a dot model", "Models (*.tasmodel)")
-            ):
-                load_dot_model(path)
-                self.session.model = path
-                self.say("Press Count to use the model.")
-        self._show_model()
-
-    def _show_model(self) -> None:
-        loaded = [self.session.model.name] if self.session.model else []
-        self.model.clear()
-        self.model.addItems(["none", *loaded, "Load a model…"])
-        self.model.setCurrentIndex(len(loaded))
 
     def _go(self, field: FieldReview) -> None:
         with self.reporting():
@@ -224,7 +135,7 @@ class CountDotsWidget(JobWidget):
     def update_score(self) -> None:
         """Bring the footer and the tab in view up to date."""
         self._soon.stop()
-        self._show_model()
+        self.counting.show_model()
         review = self.session.review
         if self._field not in review.fields:
             self._field = review.fields[-1] if review.fields else None
@@ -302,21 +213,13 @@ class CountDotsWidget(JobWidget):
                 self.session.review.export(folder)
                 self.say(f"Saved nuclei.csv and dots.csv in {folder.name}.")
 
-    def save_settings(self) -> None:
-        settings = SavedSettings.of(
-            self.form.read(**self.channels.chosen().channels), self.assay.read()
-        )
-        if path := self.ask_save("Save the settings", "fish-settings.json", "Settings (*.json)"):
-            settings.save(path)
-            self.say(f"Saved. Use them with napari-tas fish --settings {path.name}.")
-
     def save_review(self) -> None:
         if not self.session.review.fields:
             raise InputError("Nothing is counted yet. Count a field first.")
         self.session.review.settings = self.assay.read()
         if path := self.ask_save("Save the review", "review.json", _REVIEWS):
             self.session.review.save(path)
-            self.say(f"Saved {path.name}. Open review resumes it.")
+            self.say(f"Saved {path.name}. Resume opens it again.")
 
     def open_review(self) -> None:
         question = "Open another review, and lose the unsaved corrections?"
@@ -331,17 +234,6 @@ class CountDotsWidget(JobWidget):
             self.say(f"Opened {path.name}.{advice if lost else ''}")
             for field in self.session.review.fields[:1]:
                 self._go(field)
-
-
-def _page(*parts: QWidget, stretch: QWidget | None = None) -> QWidget:
-    page = QWidget()
-    layout = QVBoxLayout(page)
-    layout.setContentsMargins(2, 4, 2, 2)
-    for part in parts:
-        layout.addWidget(part, stretch=int(part is stretch))
-    if stretch is None:
-        layout.addStretch()
-    return page
 
 
 def _title(field: FieldReview) -> str:
