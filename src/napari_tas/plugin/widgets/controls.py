@@ -14,6 +14,7 @@ from qtpy.QtWidgets import (
     QLabel,
     QLineEdit,
     QMessageBox,
+    QVBoxLayout,
     QWidget,
 )
 from superqt import QCollapsible
@@ -25,6 +26,19 @@ def row(*widgets: QWidget) -> QWidget:
     layout.setContentsMargins(0, 0, 0, 0)
     for widget in widgets:
         layout.addWidget(widget)
+    return holder
+
+
+def column(*parts: QWidget, stretch: QWidget | None = None, on: QWidget | None = None) -> QWidget:
+    """`parts` one above the other, `on` a widget or a new one. Spare room goes to `stretch`."""
+    holder = QWidget() if on is None else on
+    layout = QVBoxLayout(holder)
+    layout.setContentsMargins(2, 4, 2, 2)
+    layout.setSpacing(4)
+    for part in parts:
+        layout.addWidget(part, stretch=int(part is stretch))
+    if stretch is None:
+        layout.addStretch(1)
     return holder
 
 

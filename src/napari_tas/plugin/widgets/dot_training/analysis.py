@@ -1,14 +1,13 @@
 """The paper's feature analysis: densities, a scatter plot to select in, J1, Table 2, Figure 4."""
 
 from functools import partial
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.path import Path
 from matplotlib.widgets import LassoSelector
-from qtpy.QtWidgets import QComboBox, QSpinBox, QVBoxLayout, QWidget
+from qtpy.QtWidgets import QComboBox, QSpinBox, QWidget
 
 from napari_tas.core.jobs import Job
 from napari_tas.fish.learning import plots
@@ -20,7 +19,7 @@ from napari_tas.fish.learning.settings import DotTrainingSettings
 from napari_tas.fish.learning.training import Examples, examples_job
 from napari_tas.plugin.dot_training_state import Marking
 from napari_tas.plugin.widgets.base import JobWidget
-from napari_tas.plugin.widgets.controls import row, text_label
+from napari_tas.plugin.widgets.controls import column, row, text_label
 from napari_tas.plugin.widgets.form import SettingsForm
 from napari_tas.plugin.widgets.plots import Plot
 from napari_tas.plugin.widgets.table import TableView
@@ -53,7 +52,7 @@ class PlotsPanel(QWidget):
             )
             for verdict in ("real", "artefact")
         ]
-        _stack(self, row(self.across, self.up), self.plot, row(*buttons))
+        column(row(self.across, self.up), self.plot, row(*buttons), on=self)
 
     def refresh(self) -> None:
         if len(self._marking.labels):
@@ -135,14 +134,8 @@ class ComparisonPanel(QWidget):
         self.table = TableView("Features go by their numbers, which are listed above.", height=150)
         self.plot = Plot(host.viewer, "The Simple network's accuracy.", height=300)
         key = text_label(", ".join(map(plots.feature_title, PAPER_FEATURES)))
-        _stack(
-            self,
-            key,
-            row(self.size_box, self.rank_button),
-            self.compare_button,
-            self.table,
-            self.plot,
-        )
+        ranking = row(self.size_box, self.rank_button)
+        column(key, ranking, self.compare_button, self.table, self.plot, on=self)
 
     def rank(self) -> None:
         self.plot.hide()
@@ -170,11 +163,3 @@ class ComparisonPanel(QWidget):
 
 def _ranking_job(labels: DotLabels, size: int) -> Job[pd.DataFrame]:
     return rank_features((yield from examples_job(labels, ["paper"])), size)
-
-
-def _stack(panel: QWidget, *parts: Any) -> None:
-    layout = QVBoxLayout(panel)
-    layout.setContentsMargins(0, 4, 0, 0)
-    for part in parts:
-        layout.addWidget(part)
-    layout.addStretch()

@@ -8,14 +8,14 @@ import numpy as np
 from napari.layers import Points
 from PIL import ImageColor
 from qtpy.QtGui import QShowEvent
-from qtpy.QtWidgets import QVBoxLayout, QWidget
+from qtpy.QtWidgets import QWidget
 
 from napari_tas.core.arrays import Array
 from napari_tas.fish.learning.candidates import PICTURE_SIDE, Candidates
 from napari_tas.plugin.dot_training_state import COLOURS, VERDICTS, Marking
 from napari_tas.plugin.outputs import go_to
 from napari_tas.plugin.widgets.base import JobWidget
-from napari_tas.plugin.widgets.controls import row, text_label
+from napari_tas.plugin.widgets.controls import column, row, text_label
 from napari_tas.plugin.widgets.gallery import Gallery
 
 _VIEW_PIXELS = 110
@@ -55,12 +55,7 @@ class MarkingPanel(QWidget):
         self.gallery.keys = dict(self._keys)
         self.gallery.chosen.connect(self._choose)
         self.tally = text_label()
-
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.addWidget(self.gallery, stretch=1)
-        layout.addWidget(row(*self.buttons.values()))
-        layout.addWidget(self.tally)
+        column(self.gallery, row(*self.buttons.values()), self.tally, stretch=self.gallery, on=self)
 
     def mark(self, verdict: str) -> None:
         rows, current = self._marking.selected, self.gallery.current

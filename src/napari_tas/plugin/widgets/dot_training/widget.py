@@ -3,7 +3,7 @@
 import weakref
 
 import napari
-from qtpy.QtWidgets import QTabWidget, QVBoxLayout, QWidget
+from qtpy.QtWidgets import QTabWidget, QWidget
 
 from napari_tas.fish.learning.candidates import Candidates
 from napari_tas.fish.learning.label_tables import read_dot_labels_job
@@ -15,7 +15,7 @@ from napari_tas.plugin.dot_training import layer_candidates_job, train_job
 from napari_tas.plugin.dot_training_state import Marking
 from napari_tas.plugin.fish_session import Session
 from napari_tas.plugin.widgets.base import JobWidget
-from napari_tas.plugin.widgets.controls import folded, row, text_label
+from napari_tas.plugin.widgets.controls import column, folded, row, text_label
 from napari_tas.plugin.widgets.dot_training.analysis import ComparisonPanel, PlotsPanel
 from napari_tas.plugin.widgets.dot_training.marking import MarkingPanel
 from napari_tas.plugin.widgets.fish.choices import ChannelChoice
@@ -70,16 +70,17 @@ class TrainDotsWidget(JobWidget):
         self.accuracy = text_label()
         self.confusion = TableView("Held-out dots: as marked (rows), and as called (columns).")
         self.form = SettingsForm(DotTrainingSettings, omit=DotSourceSettings.model_fields)
-
-        page = QWidget()
-        layout = QVBoxLayout(page)
-        layout.setContentsMargins(2, 2, 2, 2)
-        layout.setSpacing(4)
-        for part in (self._channels_section, self.find_button, self.marker, files):
-            layout.addWidget(part, stretch=int(part is self.marker))
-        for part in (row(self.train_button, save), self.accuracy, self.confusion, self.form):
-            layout.addWidget(part)
-        return page
+        return column(
+            self._channels_section,
+            self.find_button,
+            self.marker,
+            files,
+            row(self.train_button, save),
+            self.accuracy,
+            self.confusion,
+            self.form,
+            stretch=self.marker,
+        )
 
     def find_candidates(self) -> None:
         self._channels_section.expand(animate=False)  # A fault would have to be mended there.
