@@ -15,13 +15,7 @@ from napari_tas.core.jobs import Job, finish
 from napari_tas.phenotype.labelling import Cells, Labelling
 from napari_tas.phenotype.settings import MeasureSettings
 from napari_tas.plugin.outputs import find_output, go_to, require_open, show_output
-from napari_tas.plugin.phenotype.frames import (
-    OUTLINE_WIDTH,
-    Frames,
-    Role,
-    colour_by_class,
-    show_classes,
-)
+from napari_tas.plugin.phenotype.frames import Frames, Role, colour_by_class, show_classes
 
 _VIEW_IN_CELLS = 4
 
@@ -138,8 +132,7 @@ class CellLabeller:
 
     def _show_cells(self) -> None:
         source, classes = self.frames.source, self.labelling.labels.classes
-        layer = show_classes(self.viewer, source, Role.CELLS, self._data, self.table, classes)
-        layer.opacity, layer.contour = 1, OUTLINE_WIDTH
+        show_classes(self.viewer, source, Role.CELLS, self._data, self.table, classes)
 
 
 def label_cells(
