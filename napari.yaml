@@ -48,16 +48,22 @@ contributions:
   widgets:
     - command: napari-tas.adjacency
       display_name: Threshold adjacency (TAS)
+      tabify: true
     - command: napari-tas.measure
       display_name: Measure regions
+      tabify: true
     - command: napari-tas.classify
       display_name: Classify phenotypes
+      tabify: true
     - command: napari-tas.count_dots
       display_name: Count FISH dots
+      tabify: true
     - command: napari-tas.train_dots
       display_name: Train dot classifier
+      tabify: true
     - command: napari-tas.batch
       display_name: Batch
+      tabify: true
   sample_data:
     - command: napari-tas.localisation_sample
       key: localisation
