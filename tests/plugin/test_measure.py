@@ -36,3 +36,16 @@ def test_measuring_keeps_the_columns_that_the_layer_had():
     table = plugin.region_table(labels).set_index("label")
     assert table["note"].dropna().to_dict() == {2: "dead", 4: "mitotic"}
     assert {"tas_band_0", "shape_area"} <= set(table)
+
+
+def test_without_labels_the_widget_measures_the_whole_image(viewer, dock, settle, tmp_path):
+    protein = localisation_field(shape=(96, 96)).protein
+    viewer.add_image(protein)
+    widget = dock(MeasureWidget)
+    widget.form.show_values({"features": ("tas",)})
+    widget.run_button.click()
+    assert "whole image" in settle(widget)
+    widget.ask_save = lambda *_: tmp_path / "field.csv"
+    widget.export_button.click()
+    exported = pd.read_csv(tmp_path / "field.csv").filter(like="tas_")
+    np.testing.assert_allclose(exported, [nt.tas(protein)], atol=1e-6)

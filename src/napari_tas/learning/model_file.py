@@ -68,7 +68,7 @@ def _opened(path: PathLike) -> Iterator[zipfile.ZipFile]:
     except (InputError, FileNotFoundError, PermissionError):
         raise
     except (*_DAMAGE, OSError) as error:
-        raise InputError(f"{path} is damaged or is not a .tasmodel file ({error}).") from None
+        raise InputError(f"{path} is damaged or is not a napari-tas file ({error}).") from None
 
 
 def _array(content: bytes) -> Array:

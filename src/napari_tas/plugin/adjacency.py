@@ -85,8 +85,9 @@ def neighbour_colours(bins: int) -> Array:
 
 
 def _colormap(bins: int) -> DirectLabelColormap:
-    colours = dict(enumerate(neighbour_colours(bins), start=1))
-    return DirectLabelColormap(color_dict={None: np.zeros(4), 0: np.zeros(4), **colours})
+    colours: dict[int | None, Array] = dict.fromkeys((None, 0), np.zeros(4))
+    colours.update(enumerate(neighbour_colours(bins), start=1))
+    return DirectLabelColormap(color_dict=colours)
 
 
 def _measure(

@@ -10,7 +10,7 @@ from napari_tas.core.jobs import Job, finish
 from napari_tas.features.measure import measure_job
 from napari_tas.features.settings import FeatureSettings
 from napari_tas.plugin.outputs import add_region_columns
-from napari_tas.plugin.sources import labels_on_grid, layer_image
+from napari_tas.plugin.sources import labels_on_grid, layer_image, require
 
 
 def measure_regions(
@@ -25,20 +25,21 @@ def measure_regions(
 
     `image` is one layer, or several that are channels. `options` are `FeatureSettings` fields.
     """
-    settings = FeatureSettings.resolve(settings, **options)
+    settings, labels = FeatureSettings.resolve(settings, **options), require(labels, Labels)
     add_region_columns(labels, finish(measure_layers_job(image, labels, stack_axes, settings)))
     return labels
 
 
 def measure_layers_job(
     image: Image | Sequence[Image],
-    labels: Labels,
+    labels: Labels | None,
     stack_axes: str | None,
     settings: FeatureSettings,
 ) -> Job[pd.DataFrame]:
-    """Reads the layers now; the job that it returns can run on any thread."""
+    """Reads the layers now; the job can run on any thread. Without labels, the whole image."""
     source = layer_image(image, stack_axes)
-    regions = labels_on_grid(labels, image[0] if isinstance(image, Sequence) else image, stack_axes)
+    first = image[0] if isinstance(image, Sequence) else image
+    regions = None if labels is None else labels_on_grid(labels, first, stack_axes)
     return measure_job(
         source.data,
         regions,

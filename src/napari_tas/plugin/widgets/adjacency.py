@@ -103,7 +103,7 @@ class AdjacencyWidget(JobWidget):
         self._plot_timer.start()
 
     def _draw_plot(self) -> None:
-        if self._result is None or self._source not in self.viewer.layers:
+        if self._result is None or self._source is None or self._source not in self.viewer.layers:
             return
         position = np.rint(self._source.world_to_data(self.viewer.dims.point))
         in_view = dict(zip(self._axes, position, strict=True))

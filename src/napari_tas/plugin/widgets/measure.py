@@ -23,6 +23,7 @@ class MeasureWidget(JobWidget):
             self.viewer,
             Labels,
             "The regions: from any tool, or painted.",
+            blank="None: the whole image",
             prefer=lambda layer: " TAS " not in layer.name,
         )
         self.stack_axes = StackAxes(self.image)
@@ -52,16 +53,19 @@ class MeasureWidget(JobWidget):
             write_table(self._measured, path)
             self.say(f"Saved {path.name}.")
 
-    def _show(self, labels: Labels, table: pd.DataFrame) -> None:
-        require_open(self.viewer, labels)
-        add_region_columns(labels, table)
+    def _show(self, labels: Labels | None, table: pd.DataFrame) -> None:
+        if labels is not None:
+            require_open(self.viewer, labels)
+            add_region_columns(labels, table)
         self._measured = table
         self.table.show_table(table)
-        if table.empty:
+        if labels is None:
+            self.say("Measured the whole image. For a row per cell, choose a Labels layer.")
+        elif table.empty:
             self.say(f"'{labels.name}' has no regions. Paint some, or choose other labels.")
         else:
             self.say(f"Measured {table['label'].nunique()} regions. Export CSV saves the table.")
 
     def _select(self, region: pd.Series) -> None:
-        if self.labels.layer is not None:
+        if self.labels.layer is not None and "label" in region:
             self.labels.layer.selected_label = int(region["label"])

@@ -1,11 +1,13 @@
 """A matplotlib panel that follows napari's theme."""
 
 from collections.abc import Callable
+from typing import Any
 
 import matplotlib as mpl
 import napari
 from matplotlib.backends.backend_qtagg import FigureCanvasQTAgg
 from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
 from napari.utils.theme import get_theme
 
 from napari_tas.core.colours import PALETTE
@@ -15,7 +17,7 @@ class Plot(FigureCanvasQTAgg):
     """Hidden until `show_drawing` gives it a function that fills an empty figure."""
 
     def __init__(self, viewer: "napari.Viewer", tooltip: str, height: int = 200) -> None:
-        super().__init__(Figure(layout="constrained"))  # type: ignore[no-untyped-call]
+        super().__init__(Figure(layout="constrained"))
         self._viewer = viewer
         self._drawing: Callable[[Figure], object] | None = None
         self.setToolTip(tooltip)
@@ -34,9 +36,9 @@ class Plot(FigureCanvasQTAgg):
         theme = get_theme(self._viewer.theme)
         ink, paper = theme.text.as_hex(), theme.background.as_hex()
         inked = ("text.color", "axes.edgecolor", "axes.labelcolor", "xtick.color", "ytick.color")
-        style = dict.fromkeys(inked, ink) | {
+        style: Any = dict.fromkeys(inked, ink) | {
             "axes.facecolor": paper,
-            "axes.prop_cycle": mpl.cycler(color=PALETTE),
+            "axes.prop_cycle": cycler(color=PALETTE),
             "axes.spines.right": False,
             "axes.spines.top": False,
             "font.size": 8,
