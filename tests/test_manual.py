@@ -1,13 +1,21 @@
-"""The code in the README, the docs and examples/ runs as written."""
+"""The code in the README, the docs, the docstrings and examples/ runs as written."""
 
+import doctest
+import importlib
 import re
 import runpy
 from pathlib import Path
 
 import pytest
+from napari.components import ViewerModel
 
 ROOT = Path(__file__).parents[1]
 PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/*.md"))]
+MODULES_WITH_EXAMPLES = [
+    ".".join(path.relative_to(ROOT / "src").with_suffix("").parts)
+    for path in sorted(ROOT.glob("src/**/*.py"))
+    if ">>> " in path.read_text("utf-8")
+]
 
 
 def python_blocks(page):
@@ -29,9 +37,17 @@ def test_links_lead_somewhere(page):
 
 
 @pytest.mark.parametrize("script", sorted(ROOT.glob("examples/*.py")), ids=lambda path: path.name)
-def test_example_runs(script, capsys):
+def test_example_runs(script, capsys, monkeypatch):
+    monkeypatch.setattr("napari.Viewer", ViewerModel)
+    monkeypatch.setattr("napari.run", lambda: None)
     runpy.run_path(str(script), run_name="__main__")
     assert capsys.readouterr().out
+
+
+@pytest.mark.parametrize("module", MODULES_WITH_EXAMPLES)
+def test_docstring_examples_hold(module):
+    failed, attempted = doctest.testmod(importlib.import_module(module))
+    assert attempted and not failed
 
 
 @pytest.fixture(autouse=True)

@@ -17,12 +17,12 @@ jobs:
       fail-fast: false
       matrix:
         os: [ubuntu-latest, macos-latest, windows-latest]
-        python: ["3.11", "3.13"]
+        python: ["3.11", "3.14"]
         toxenv: [py]
         include:
           - { os: ubuntu-latest, python: "3.11", toxenv: check }
           - { os: ubuntu-latest, python: "3.11", toxenv: lowest }
-          - { os: ubuntu-latest, python: "3.13", toxenv: pyside6 }
+          - { os: ubuntu-latest, python: "3.14", toxenv: pyside6 }
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
