@@ -5,6 +5,9 @@ import math
 import torch
 from torch.nn import functional as F
 
+MOST_NUCLEI = 2048
+HAZE_GRAINS = (3, 0.08), (8, 0.15), (24, 0.4), (64, 0.8)
+
 
 def uniform(like, low, high):
     return low + (high - low) * torch.rand(len(like), 1, 1, 1)
@@ -38,7 +41,44 @@ def stretch(images):
     return (images - low) / (high - low).clamp(min=1e-3)
 
 
-def degrade(images, labels, real):
+def per_nucleus(labels, values, how):
+    """At each pixel, the sum or maximum of `values` over the pixel's nucleus."""
+    ids, values = labels.flatten(1), values.expand(labels.shape).flatten(1)
+    # The background is spread over many slots: updates of a single one are slow.
+    ids = torch.where(ids > 0, ids + ids.shape[1], torch.arange(ids.shape[1]))
+    slots = torch.zeros(len(ids), ids.shape[1] + 2 * MOST_NUCLEI)
+    return slots.scatter_reduce(1, ids, values, how).gather(1, ids).view(labels.shape)
+
+
+def crowd(images, labels):
+    """Add those nuclei of the mirror image that find room, so that more nuclei touch."""
+    other = labels.flip(-1)
+    taken = per_nucleus(other, (labels > 0).float(), "sum")
+    added = (other > 0) & (taken < 0.12 * per_nucleus(other, torch.ones(1), "sum"))
+    added &= chance(images, 0.2)
+    mask = blur(F.max_pool2d(added.float(), 3, 1, 1), uniform(images, 0.6, 1.2))
+    images = images + mask * (images.flip(-1) - images).relu()
+    return images, torch.where(added & (labels == 0), other + MOST_NUCLEI, labels)
+
+
+def glare(like, diameters):
+    """A speck of dirt that outshines the nuclei, with a wide halo."""
+    axis = torch.arange(like.shape[-1])
+    dy, dx = (at - uniform(like, 0, len(axis)) for at in (axis[:, None], axis))
+    squeeze, radius = log_uniform(like, 0.7, 1.4), diameters * log_uniform(like, 0.1, 0.6)
+    distance = ((dy * squeeze) ** 2 + (dx / squeeze) ** 2) / radius**2
+    distance = distance * (clouds(like, 8) * uniform(like, 0, 0.25)).exp()
+    core = (1 + distance ** uniform(like, 1, 2)) ** -uniform(like, 1, 1.6)
+    return log_uniform(like, 3, 30) * (core + uniform(like, 0, 0.15) / (1 + distance / 6))
+
+
+def haze(like):
+    """Patchy background light, from fine to coarse."""
+    patches = sum(clouds(like, grain) * uniform(like, 0, most) for grain, most in HAZE_GRAINS)
+    return patches.exp() * log_uniform(like, 0.05, 1)
+
+
+def degrade(images, labels, real, diameters):
     """Degraded images, and their labels, of which blank images have none.
 
     Half of the real images stay nearly as they are: their faintest nuclei count too.
@@ -49,6 +89,7 @@ def degrade(images, labels, real):
         return harsh & chance(images, share)
 
     blank = maybe(0.05)
+    images, labels = crowd(images, labels)
     images, labels = images * ~blank, labels * ~blank
     gamma = torch.where(maybe(0.5), log_uniform(images, 0.6, 1.6), log_uniform(images, 0.9, 1.1))
     images = images.sign() * images.abs() ** gamma
@@ -57,6 +98,9 @@ def degrade(images, labels, real):
     images = images + specks * maybe(0.25)
     images = blur(images, uniform(images, 0.3, 1.2) * maybe(0.3))
     images = images + (clouds(images, 24) - 0.5).relu() * uniform(images, 0, 0.2) * maybe(0.2)
+    dirty = maybe(0.2)
+    dirt = dirty * (glare(images, diameters) + glare(images, diameters) * chance(images, 0.4))
+    images, labels = images + dirt + haze(images) * maybe(0.3), labels * (dirt < 4)
     light = (clouds(images, 96) * uniform(images, 0, 0.5) * maybe(0.6)).exp()
     images = (images + log_uniform(images, 0.03, 1.5) * maybe(0.6)) * light
 
@@ -64,17 +108,20 @@ def degrade(images, labels, real):
     grain = grain / grain.std((2, 3), keepdim=True)
     shot = (1 + images.relu() * uniform(images, 0, 3)).sqrt()
     images = images + grain * shot * log_uniform(images, 0.002, 0.09) * (maybe(0.8) | blank)
+    images = torch.where(dirty, images.clamp(max=log_uniform(images, 3, 15)), images)
     steps = log_uniform(images, 6, 60)
     images = torch.where(maybe(0.12), (images * steps).round() / steps, images)
 
     occupied = (labels > 0).flatten(1).float().mean(1).view(-1, 1, 1, 1) > 0.01
-    images = torch.where(blank | occupied & maybe(0.7), stretch(images), images)
-    images = torch.where(maybe(0.12), images.clamp(max=uniform(images, 0.4, 1)), images)
+    images = torch.where(blank | dirty | occupied & maybe(0.7), stretch(images), images)
+    images = torch.where(maybe(0.1) & occupied, images.clamp(max=uniform(images, 0.5, 1)), images)
     images = torch.where(maybe(0.08), (images - uniform(images, 0, 0.1)).relu(), images)
     # Crops that another program has masked are zero outside the nuclei.
     mask = blur((labels > 0).float(), uniform(images, 0.3, 0.7))
     images = torch.where(maybe(0.04) & occupied, (images + uniform(images, 0, 1)) * mask, images)
-    gain = torch.where(maybe(0.25), log_uniform(images, 0.25, 3), log_uniform(images, 0.7, 1.4))
+    gain = torch.where(
+        maybe(0.25) & ~dirty, log_uniform(images, 0.15, 3), log_uniform(images, 0.7, 1.4)
+    )
     # Where nuclei are very few, the percentiles see only the background.
     gain = torch.where(maybe(0.04) & ~blank, log_uniform(images, 2, 40), gain)
     return images * gain + uniform(images, -0.02, 0.3) * maybe(0.2), labels

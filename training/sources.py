@@ -10,6 +10,7 @@ from skimage.transform import downscale_local_mean
 from split import dsb2018
 
 LEVELS = 6
+ANCHORS = 32
 
 
 def read(path):
@@ -24,11 +25,13 @@ def pyramid(source):
     low, high = np.percentile(image, [1, 99.8])
     image = ((image - low) / max(high - low, 1e-6)).astype("f4")
     facts = np.sqrt(4 * typical_area / np.pi), np.median(image[labels == 0]), *image.shape
+    nuclear = np.argwhere(labels) if labels.any() else np.zeros((1, 2))
+    anchors = nuclear[np.linspace(0, len(nuclear) - 1, ANCHORS).astype(int)]
     images = [image]
     for _ in range(LEVELS - 1):
         even = np.pad(images[-1], [(0, n % 2) for n in images[-1].shape], mode="edge")
         images.append(downscale_local_mean(even, 2))
-    return images, labels.astype(np.int16), facts
+    return images, labels.astype(np.int16), [*facts, *anchors.ravel()]
 
 
 class Sources:
@@ -45,7 +48,8 @@ class Sources:
         self.pixels, self.pixel_starts = self._flatten([i for p in images for i in p], device)
         self.labels, self.label_starts = self._flatten(labels, device)
         facts = torch.tensor(np.array(facts, "f4"), device=device)
-        self.diameter, self.background, self.shape = facts[:, 0], facts[:, 1], facts[:, 2:]
+        self.diameter, self.background, self.shape = facts[:, 0], facts[:, 1], facts[:, 2:4]
+        self.anchors = facts[:, 4:].unflatten(1, (ANCHORS, 2))
         # The score is pooled over nuclei, so images with many of them are shown more often.
         self.chance = torch.tensor([float(ids.max()) ** 0.5 for ids in labels], device=device)
 
@@ -70,6 +74,10 @@ class Sources:
         step, shape = self.diameter[which] / diameters, self.shape[which]
         margin = torch.minimum(0.45 * size * step[:, None], shape / 2)
         centre = margin + torch.rand(count, 2) * (shape - 2 * margin)
+        # Small views would seldom hold a nucleus by chance.
+        anchor = self.anchors[which, torch.randint(ANCHORS, (count,))]
+        anchor = anchor.clamp(margin, shape - margin)
+        centre = torch.where(torch.rand(count, 1) < 0.5, anchor, centre)
         places = centre[..., None, None] + self._warped_grid(count, size) * step.view(-1, 1, 1, 1)
         within = ((places >= 0) & (places < shape[..., None, None])).all(1, keepdim=True)
         labels = self._gather(self.labels, self.label_starts[which], shape, places.floor())

@@ -1,29 +1,24 @@
-"""Train one of the two networks that find nuclei, on dsb2018 and simulated images.
+"""Train the two networks that find nuclei, on dsb2018 and simulated images.
 
-python training/train.py DATA size src/napari_tas/segmentation/weights/size.npz
-python training/train.py DATA nuclei src/napari_tas/segmentation/weights/nuclei.npz
+python training/train.py DATA src/napari_tas/segmentation/weights
 """
 
 import argparse
+import math
 import time
+from collections.abc import Callable
 from pathlib import Path
+from typing import NamedTuple
 
 import torch
-from augment import degrade, log_uniform
+from augment import degrade, log_uniform, per_nucleus
 from sources import Sources
 from torch.nn import functional as F
 from unet import UNet
 
+DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 BATCHES_AT_ONCE = 16  # Drawing many batches in one go keeps a GPU busy.
-
-
-def per_nucleus(labels, values, how):
-    """At each pixel, the sum or maximum of `values` over the pixel's nucleus."""
-    ids, values = labels.flatten(1), values.expand(labels.shape).flatten(1)
-    # The background is spread over many slots: updates of a single one are slow.
-    ids = torch.where(ids > 0, ids + ids.shape[1], torch.arange(ids.shape[1]))
-    slots = torch.zeros(len(ids), ids.shape[1] + 2048)
-    return slots.scatter_reduce(1, ids, values, how).gather(1, ids).view(labels.shape)
+LEARNING_RATE = 3e-3
 
 
 def depth_inside(labels):
@@ -51,6 +46,9 @@ def nuclei_targets(labels, diameters):
     depth = depth / per_nucleus(labels, depth, "amax").clamp(min=1)
     # A small nucleus counts as much as a large one in the score.
     weight = torch.where(labels > 0, (diameters**2 * 0.785 / area).sqrt().clamp(0.7, 3), 1)
+    # Most errors are neighbours taken for one.
+    highest = F.max_pool2d(labels.float(), 5, 1, 2)
+    weight = weight * (1 + (F.max_pool2d(inside * (highest > labels), 5, 1, 2) * inside))
     return torch.cat([inside, depth, *(way * inside / 8 for way in ways), weight], 1)
 
 
@@ -77,72 +75,109 @@ def size_loss(output, target):
     return found + (error * target[:, 0]).mean()
 
 
-# Channels, outputs, the range of typical diameters in pixels, crop sizes, targets and loss.
-NETWORKS = {
-    "nuclei": ((24, 48, 96), 4, (14, 32), (128, 128, 128, 96, 48), nuclei_targets, nuclei_loss),
-    "size": ((16, 24, 48), 2, (1.5, 200), (128, 96, 64, 32), size_targets, size_loss),
+class Recipe(NamedTuple):
+    widths: tuple[int, int, int]
+    outputs: int
+    diameters: tuple[float, float]  # The range of a view's typical nucleus, in pixels.
+    crops: tuple[int, ...]
+    targets: Callable
+    loss: Callable
+    steps: int
+    batch: int = 48  # Of 96-pixel crops. Smaller crops come in larger batches.
+    real_share: float = 0.6
+
+
+RECIPES = {
+    "size": Recipe(
+        (16, 24, 48), 2, (1.5, 320), (128, 96, 96, 48, 24), size_targets, size_loss, 20000, 64, 0.4
+    ),
+    "nuclei": Recipe(
+        (24, 48, 96),
+        4,
+        (14, 32),
+        (128, 128, 128, 128, 64, 64, 32),
+        nuclei_targets,
+        nuclei_loss,
+        80000,
+    ),
 }
 
 
-def batches(sources, arguments):
-    _, _, diameter_range, sizes, targets, _ = NETWORKS[arguments.network]
+def batches(sources, recipe):
     while True:
         pool = []
-        for size in sizes:
-            batch = max(2, arguments.batch * 96 // size)
-            diameters = log_uniform(range(batch * BATCHES_AT_ONCE), *diameter_range)
-            views = sources.views(diameters.flatten(), size, arguments.real_share)
-            images, labels = degrade(*views)
-            pool += zip(images.split(batch), targets(labels, diameters).split(batch), strict=True)
+        for size in recipe.crops:
+            batch = max(2, recipe.batch * 96 // size)
+            with torch.device(DEVICE):
+                diameters = log_uniform(range(batch * BATCHES_AT_ONCE), *recipe.diameters)
+                views = sources.views(diameters.flatten(), size, recipe.real_share)
+                images, labels = degrade(*views, diameters)
+                targets = recipe.targets(labels, diameters)
+            pool += zip(images.split(batch), targets.split(batch), strict=True)
         yield from (pool[i] for i in torch.randperm(len(pool)).tolist())
 
 
-def train(arguments):
-    device = "cuda" if torch.cuda.is_available() else "cpu"
-    sources = Sources(arguments.data, arguments.parts, arguments.scenes, arguments.seed, device)
-    torch.manual_seed(arguments.seed)
-    torch.backends.cudnn.benchmark = True
-    widths, outputs, *_, loss_of = NETWORKS[arguments.network]
-    network = UNet(arguments.widths or widths, outputs).to(
-        device, memory_format=torch.channels_last
+def replayed(step):
+    """`step` as one CUDA graph for each shape: launching its many small kernels takes longer."""
+    graphs = {}
+
+    def run(*batch):
+        if batch[0].shape not in graphs:
+            slots, stream = [part.clone() for part in batch], torch.cuda.Stream()
+            torch.cuda.synchronize()
+            with torch.cuda.stream(stream):
+                for _ in range(3):
+                    step(*slots)
+            with torch.cuda.graph(graph := torch.cuda.CUDAGraph(), stream=stream):
+                graphs[batch[0].shape] = graph, slots, step(*slots)
+        graph, slots, loss = graphs[batch[0].shape]
+        for slot, part in zip(slots, batch, strict=True):
+            slot.copy_(part)
+        graph.replay()
+        return loss
+
+    return run
+
+
+def train(sources, recipe, output):
+    network = UNet(recipe.widths, recipe.outputs).to(DEVICE, memory_format=torch.channels_last)
+    rate, on_gpu = torch.zeros((), device=DEVICE), DEVICE == "cuda"
+    optimiser = torch.optim.AdamW(
+        network.parameters(), rate, (0.9, 0.99), weight_decay=0.05, fused=True, capturable=on_gpu
     )
-    optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.05, fused=True)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(
-        optimiser, 4e-3, arguments.steps, pct_start=0.05, cycle_momentum=False
-    )
-    start, total, source = time.monotonic(), 0, batches(sources, arguments)
-    for step in range(1, arguments.steps + 1):
-        with torch.device(device):
-            images, target = next(source)
-        with torch.autocast(device, torch.bfloat16):
-            output = network(images.contiguous(memory_format=torch.channels_last))
-        loss = loss_of(output.float(), target)
+
+    def step(images, targets):
         optimiser.zero_grad()
+        with torch.autocast(DEVICE, torch.bfloat16, cache_enabled=False):
+            maps = network(images)
+        loss = recipe.loss(maps.float(), targets)
         loss.backward()
         torch.nn.utils.clip_grad_norm_(network.parameters(), 1)
         optimiser.step()
-        schedule.step()
-        total += loss.detach()
-        if step % 1000 == 0:
-            print(
-                f"{arguments.output.name} {step}: {total / 1000:.4f}, {time.monotonic() - start:.0f} s"
-            )
-            total = 0
-            network.export(arguments.output)
+        return loss.detach()
+
+    run, start, total = replayed(step) if on_gpu else step, time.monotonic(), 0
+    for done, batch in zip(range(1, recipe.steps + 1), batches(sources, recipe), strict=False):
+        share = done / recipe.steps
+        rate.fill_(LEARNING_RATE * min(share / 0.03, (1 + math.cos(math.pi * share)) / 2))
+        total += run(*batch)
+        if done % 2000 == 0 or done == recipe.steps:
+            print(f"{output.stem} {done}: {total / 2000:.4f}, {time.monotonic() - start:.0f} s")
+            network.export(output)
             network.train()
-    network.export(arguments.output)
+            total = 0
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder that holds nuclei/dsb2018")
-    parser.add_argument("network", choices=NETWORKS)
-    parser.add_argument("output", type=Path)
-    parser.add_argument("--parts", nargs="+", default=["train", "validation"])
-    parser.add_argument("--steps", type=int, default=30000)
-    parser.add_argument("--batch", type=int, default=64, help="crops of 96 pixels in a batch")
-    parser.add_argument("--scenes", type=int, default=2000, help="simulated images")
-    parser.add_argument("--real-share", type=float, default=0.6)
-    parser.add_argument("--widths", type=int, nargs=3)
+    parser.add_argument("output", type=Path, help="the folder for the weights")
+    parser.add_argument("--networks", nargs="+", choices=RECIPES, default=list(RECIPES))
+    parser.add_argument("--parts", nargs="+", default=["train", "validation"], help="of dsb2018")
+    parser.add_argument("--scenes", type=int, default=3000, help="simulated images")
     parser.add_argument("--seed", type=int, default=0)
-    train(parser.parse_args())
+    arguments = parser.parse_args()
+    images = Sources(arguments.data, arguments.parts, arguments.scenes, arguments.seed, DEVICE)
+    for name in arguments.networks:
+        torch.manual_seed(arguments.seed)
+        train(images, RECIPES[name], arguments.output / f"{name}.npz")

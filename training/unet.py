@@ -37,7 +37,10 @@ class UNet(nn.Module):
     def forward(self, image):
         x, skips = torch.asinh(4 * image.clamp(-1, 50)) / 2, []
         for level in range(3):
-            x = self.block(f"encode{level}", self.layers[f"down{level}"](x).relu())
+            # Half precision would round faint nuclei on a bright background away.
+            with torch.autocast(x.device.type, torch.bfloat16, level > 0, cache_enabled=False):
+                x = self.layers[f"down{level}"](x).relu()
+            x = self.block(f"encode{level}", x.bfloat16(memory_format=torch.channels_last))
             skips.append(x)
         x = self.block("decode2", x)
         for level in (1, 0):
