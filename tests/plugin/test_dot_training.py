@@ -7,7 +7,7 @@ import napari_tas as nt
 from napari_tas import plugin
 from napari_tas.fish.learning.labels import DotLabels
 from napari_tas.plugin.dot_training_state import Marking
-from napari_tas.plugin.fish_session import Session
+from napari_tas.plugin.fish.session import Session
 from napari_tas.plugin.widgets.dot_training.widget import TrainDotsWidget
 from support.dot_marks import marked_field
 

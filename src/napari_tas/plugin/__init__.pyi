@@ -6,10 +6,10 @@ from .dot_training import mark_dots as mark_dots
 from .dot_training import open_dot_marks as open_dot_marks
 from .dot_training import train_dot_classifier as train_dot_classifier
 from .dot_training import undo_dot_marks as undo_dot_marks
-from .fish import count_fish_dots as count_fish_dots
-from .fish import count_in_layers as count_in_layers
-from .fish import fish_review as fish_review
-from .fish import open_fish_review as open_fish_review
+from .fish.count import count_fish_dots as count_fish_dots
+from .fish.count import count_in_layers as count_in_layers
+from .fish.count import fish_review as fish_review
+from .fish.count import open_fish_review as open_fish_review
 from .measure import measure_regions as measure_regions
 from .outputs import export_table as export_table
 from .outputs import region_table as region_table

@@ -18,9 +18,9 @@ from napari_tas.fish.review.field import FieldReview
 from napari_tas.fish.settings import FishSettings
 from napari_tas.io.atomic import PathLike
 from napari_tas.plugin.dot_training_state import Marking
-from napari_tas.plugin.fish import count_image_job
-from napari_tas.plugin.fish_images import current_field
-from napari_tas.plugin.fish_session import Session
+from napari_tas.plugin.fish.count import count_image_job
+from napari_tas.plugin.fish.images import current_field
+from napari_tas.plugin.fish.session import Session
 
 
 def dot_candidates(

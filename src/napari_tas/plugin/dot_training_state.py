@@ -16,8 +16,8 @@ from napari_tas.fish.learning.candidates import Candidates
 from napari_tas.fish.learning.labels import DotLabels
 from napari_tas.fish.learning.model import DotModel
 from napari_tas.fish.learning.paper_features import PAPER_FEATURES
-from napari_tas.plugin.fish_images import image_layers
-from napari_tas.plugin.fish_session import Session
+from napari_tas.plugin.fish.images import image_layers
+from napari_tas.plugin.fish.session import Session
 from napari_tas.plugin.outputs import require_open, show_output
 
 VERDICTS = ("", "real", "artefact")

@@ -11,7 +11,7 @@ from napari_tas.plugin import (
     open_fish_review,
     region_table,
 )
-from napari_tas.plugin.fish_images import field_layers
+from napari_tas.plugin.fish.images import field_layers
 from support.counts import simulated, three_nuclei
 
 FIELD = simulated()

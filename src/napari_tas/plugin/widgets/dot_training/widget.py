@@ -13,7 +13,7 @@ from napari_tas.fish.learning.settings import DotSourceSettings, DotTrainingSett
 from napari_tas.fish.settings import FishSettings
 from napari_tas.plugin.dot_training import layer_candidates_job, train_job
 from napari_tas.plugin.dot_training_state import Marking
-from napari_tas.plugin.fish_session import Session
+from napari_tas.plugin.fish.session import Session
 from napari_tas.plugin.widgets.base import JobWidget
 from napari_tas.plugin.widgets.controls import column, folded, row, text_label
 from napari_tas.plugin.widgets.dot_training.analysis import ComparisonPanel, PlotsPanel

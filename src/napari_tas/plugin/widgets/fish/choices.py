@@ -19,8 +19,8 @@ from qtpy.QtWidgets import (
 
 from napari_tas.core.errors import InputError
 from napari_tas.io.image import nuclear_channel
-from napari_tas.plugin.fish_images import STAND_IN, alike, field_layers, image_layers
-from napari_tas.plugin.fish_session import Session
+from napari_tas.plugin.fish.images import STAND_IN, alike, field_layers, image_layers
+from napari_tas.plugin.fish.session import Session
 from napari_tas.plugin.sources import layer_image, require
 from napari_tas.plugin.widgets.controls import LayerChoice, StackAxes, labelled
 

@@ -12,9 +12,9 @@ from napari_tas.fish.review.field import FieldReview
 from napari_tas.fish.scoring.settings import ScoreSettings
 from napari_tas.fish.settings import FishSettings
 from napari_tas.io.saved_settings import SavedSettings
-from napari_tas.plugin.fish import count_image_job, count_layers_job, load_dot_model
-from napari_tas.plugin.fish_images import blend_channels
-from napari_tas.plugin.fish_session import Session
+from napari_tas.plugin.fish.count import count_image_job, count_layers_job, load_dot_model
+from napari_tas.plugin.fish.images import blend_channels
+from napari_tas.plugin.fish.session import Session
 from napari_tas.plugin.widgets.base import JobWidget
 from napari_tas.plugin.widgets.controls import LayerChoice, folded, labelled, row, text_label
 from napari_tas.plugin.widgets.fish.choices import ChannelChoice, Choice, OwnLayersChoice, combo

@@ -14,8 +14,8 @@ from napari_tas.fish.review.doubt import doubt
 from napari_tas.fish.review.field import FieldReview
 from napari_tas.fish.scoring.rules import FUSED
 from napari_tas.fish.tally import COUNT_PREFIX, patterns
-from napari_tas.plugin.fish_layers import captions
-from napari_tas.plugin.fish_session import Session
+from napari_tas.plugin.fish.layers import captions
+from napari_tas.plugin.fish.session import Session
 from napari_tas.plugin.widgets.base import JobWidget
 from napari_tas.plugin.widgets.controls import labelled, row, text_label
 from napari_tas.plugin.widgets.fish.choices import combo

@@ -13,9 +13,9 @@ from napari_tas.core.errors import InputError, describe
 from napari_tas.fish.review.field import FieldReview
 from napari_tas.fish.review.session import Review
 from napari_tas.fish.scoring.result import Score
-from napari_tas.plugin.fish import resume
-from napari_tas.plugin.fish_images import STAND_IN
-from napari_tas.plugin.fish_session import Session
+from napari_tas.plugin.fish.count import resume
+from napari_tas.plugin.fish.images import STAND_IN
+from napari_tas.plugin.fish.session import Session
 from napari_tas.plugin.outputs import go_to
 from napari_tas.plugin.widgets.base import JobWidget
 from napari_tas.plugin.widgets.controls import labelled, row, text_label

@@ -10,8 +10,8 @@ from napari.layers import Image, Labels, Layer, Points
 from napari_tas.core.errors import InputError
 from napari_tas.fish.review.field import FieldReview
 from napari_tas.fish.review.session import Review
-from napari_tas.plugin.fish_images import STAND_IN, field_layers, moment_axes
-from napari_tas.plugin.fish_layers import FishLayers, output_layers, points_on
+from napari_tas.plugin.fish.images import STAND_IN, field_layers, moment_axes
+from napari_tas.plugin.fish.layers import FishLayers, output_layers, points_on
 from napari_tas.plugin.outputs import require_open
 
 _sessions: "weakref.WeakKeyDictionary[ViewerModel, Session]" = weakref.WeakKeyDictionary()

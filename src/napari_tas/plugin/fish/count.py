@@ -21,9 +21,9 @@ from napari_tas.fish.review.session import Review
 from napari_tas.fish.settings import FishSettings
 from napari_tas.fish.tally import regions_at, tally
 from napari_tas.io.atomic import PathLike
-from napari_tas.plugin.fish_images import Origin, backdrop, current_field, path_of
-from napari_tas.plugin.fish_layers import FishLayers, points_on
-from napari_tas.plugin.fish_session import Session
+from napari_tas.plugin.fish.images import Origin, backdrop, current_field, path_of
+from napari_tas.plugin.fish.layers import FishLayers, points_on
+from napari_tas.plugin.fish.session import Session
 from napari_tas.plugin.sources import full_resolution, labels_on_grid, pixel_size, require
 from napari_tas.segmentation.quality import describe_nuclei
 
