@@ -15,7 +15,7 @@ OVERLAPPING = "overlapping"
 OUT_OF_FOCUS = "out of focus"
 
 # Areas are plausible within this factor of the median.
-_AREA_FACTOR = 4
+AREA_FACTOR = 4
 # Two equal discs share a fifth of their outlines when a tenth of their area overlaps.
 _MOST_CONTACT = 0.2
 # An edge is blurred when it is this many times as wide as the median and this share of the
@@ -61,8 +61,8 @@ def describe_nuclei(
     blurred |= edge > _HOPELESS_SHARE * diameter
     reasons = {
         BORDER: cut,
-        TOO_SMALL: area < usual_area / _AREA_FACTOR,
-        TOO_LARGE: area > usual_area * _AREA_FACTOR,
+        TOO_SMALL: area < usual_area / AREA_FACTOR,
+        TOO_LARGE: area > usual_area * AREA_FACTOR,
         OVERLAPPING: contact > _MOST_CONTACT,
         OUT_OF_FOCUS: blurred & (edge > _SHARP_PIXELS),
     }
