@@ -6,7 +6,6 @@ from typing import Any
 import napari
 from napari.layers import Layer
 from qtpy.QtCore import Qt, Signal
-from qtpy.QtGui import QIcon
 from qtpy.QtWidgets import (
     QComboBox,
     QFormLayout,
@@ -56,7 +55,7 @@ def labelled(controls: dict[str, QWidget]) -> QWidget:
 def folded(title: str, *widgets: QWidget) -> QCollapsible:
     """A section that opens on a click."""
     # Arrows as text: the built-in icons stay black in the dark theme.
-    section = QCollapsible(f"▸ {title}", expandedIcon=QIcon(), collapsedIcon=QIcon())
+    section = QCollapsible(f"▸ {title}", expandedIcon=" ", collapsedIcon=" ")
     section.toggled.connect(lambda is_open: section.setText(f"{'▾' if is_open else '▸'} {title}"))
     section.toggleButton().setToolTip(f"Show or hide: {title.lower()}.")
     section.layout().setContentsMargins(0, 0, 0, 0)
