@@ -1,8 +1,9 @@
 """What every dock widget has: layer choices, buttons, a background job and a message line."""
 
+import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -35,7 +36,8 @@ class JobWidget(QWidget):
         self.viewer = getattr(viewer, "__wrapped__", viewer)
         self._worker: Any = None
         self._queued: Callable[[], None] | None = None
-        self._cancelled = False
+        self._cancelled = cancelled = threading.Event()
+        self.destroyed.connect(lambda: cancelled.set())
 
         content = QWidget()
         self.body = QVBoxLayout(content)
@@ -97,16 +99,12 @@ class JobWidget(QWidget):
                 self.say("Still working. Wait, or press Cancel.")
             return
 
-        def finish(outcome: Future[T]) -> None:
-            if self._cancelled:
-                return
-            self.say("")
-            with self.reporting():
-                done(outcome.result())
-
-        self._cancelled = False
-        self._worker = create_worker(_outcome, job, _start_thread=False, _ignore_errors=True)
-        self._worker.returned.connect(finish)
+        self._cancelled.clear()
+        self._done = done
+        self._outcome: Future[Any] = Future()
+        self._worker = create_worker(
+            _into, self._outcome, job, self._cancelled, _start_thread=False, _ignore_errors=True
+        )
         self._worker.finished.connect(self._finished)
         if not live:
             self._worker.yielded.connect(self._show_progress)
@@ -115,12 +113,12 @@ class JobWidget(QWidget):
 
     def cancel(self) -> None:
         if self.busy:
-            self._cancelled, self._queued = True, None
-            self._worker.quit()
+            self._cancelled.set()
+            self._queued = None
             self.say("Cancelled.")
 
     def _show_progress(self, step: Progress) -> None:
-        if not self._cancelled:
+        if not self._cancelled.is_set():
             self.say(f"{step.stage}…")
         self.progress.setRange(0, step.total)
         self.progress.setValue(step.done)
@@ -129,6 +127,10 @@ class JobWidget(QWidget):
     def _finished(self) -> None:
         self._progress_row.hide()
         self._worker, queued, self._queued = None, self._queued, None
+        if not self._cancelled.is_set():  # The widget is free, so `done` may start the next job.
+            self.say("")
+            with self.reporting():
+                self._done(self._outcome.result())
         if queued:
             queued()
 
@@ -150,14 +152,16 @@ class JobWidget(QWidget):
         return confirm(self, question)
 
 
-def _outcome(job: Job[T]) -> Job[Future[T]]:
+def _into(outcome: Future[T], job: Job[T], cancelled: threading.Event) -> Job[None]:
     # Errors travel as results: napari's workers take any RuntimeError for a deleted widget.
-    outcome: Future[T] = Future()
     try:
-        outcome.set_result((yield from job))
+        with closing(job):  # A worker that quits would leave the job's threads and files open.
+            while not cancelled.is_set():
+                yield next(job)
+    except StopIteration as end:
+        outcome.set_result(end.value)
     except Exception as error:
         outcome.set_exception(error)
-    return outcome
 
 
 def _path(text: str) -> Path | None:
