@@ -48,10 +48,15 @@ def test_no_images_is_said(tmp_path):
         ("cells_GFP cells_control", [()] * 2),
         ("1_DAPI 2_DAPI 1_mask", [()] * 3),
         ("A01_w1 A02_w1", [()] * 2),
+        ("img_DAPI img_1 img_2", [()] * 3),
+        ("img_DAPI img_488", [("488", "DAPI")]),
+        ("A01_w1 A01_w2 A01_w1_thumb A01_w2_Thumb5F2A", [("w1", "w2")]),
+        ("A01(wv~Cy3) A01(wv~UV)", [("Cy3", "UV")]),
     ],
 )
 def test_usual_channel_names_are_grouped(tmp_path, names, channels):
-    found = find_inputs(touch(tmp_path, *(f"{name}.tif" for name in names.split())))
+    files = [f"{name.replace('~', ' ')}.tif" for name in names.split()]
+    found = find_inputs(touch(tmp_path, *files))
     assert [item.channels for item in found] == channels
 
 
@@ -119,3 +124,27 @@ def test_faults_of_a_set_are_named(tmp_path, rows, fault):
     (tmp_path / "set.csv").write_text(f"path,class\n{rows}")
     with pytest.raises(InputError, match=fault):
         read_set(tmp_path / "set.csv")
+
+
+@pytest.mark.parametrize("name", ["x_z{:02}_ch0{}.tif", "r01c01f01p{:02}-ch{}sk1.tif"])
+def test_a_file_for_each_plane_and_channel_gives_one_stack(tmp_path, name):
+    images = write_images(tmp_path, [name.format(z, c) for c in (1, 2) for z in range(8, 12)])
+    (item,) = find_inputs(tmp_path)
+    (field,) = read_fields(item, pixel_size=0.1, z_step=0.3)
+    np.testing.assert_array_equal(field.data, np.reshape([*images.values()], (2, 4, 48, 64)))
+    assert field.spacing == (0.3, 0.1, 0.1)
+    for c in (1, 2):
+        (tmp_path / name.format(9, c)).unlink()
+    assert "gap" in find_inputs(tmp_path)[0].fault
+
+
+def test_notes_among_several_inputs_fail_by_themselves(tmp_path):
+    (touch(tmp_path, "a.tif") / "notes.txt").write_text("Stained on Monday")
+    image, notes = find_inputs(sorted(tmp_path.iterdir()))
+    assert not image.fault and "no column path" in notes.fault
+
+
+def test_a_table_finds_a_file_whose_accents_macos_has_split(tmp_path):
+    write_images(tmp_path, ["u\u0308.tif"])
+    (tmp_path / "list.csv").write_text("path\n\u00fc.tif\n", encoding="utf-8")
+    assert Path(find_inputs(tmp_path / "list.csv")[0].path).exists()

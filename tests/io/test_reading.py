@@ -129,6 +129,12 @@ def test_colour_modes(tmp_path, suffix, mode):
     same(read_image(tmp_path / f"a{suffix}").data, picture.convert("L" if is_grey else "RGB"))
 
 
+@pytest.mark.parametrize("shape", [(8, 9), (8, 9, 3)])
+def test_bmp(tmp_path, shape):
+    Picture.fromarray(pixels(*shape)).save(tmp_path / "a.bmp")
+    same(read_image(tmp_path / "a.bmp").data, pixels(*shape))
+
+
 def test_a_blank_colour_image_keeps_its_channels(tmp_path):
     assert read_image(tiff(tmp_path, np.zeros((8, 9, 3), np.uint8))).axes == "YXC"
 
@@ -236,6 +242,7 @@ WRITERS = {
     "pages.tif": lambda path: tifffile.imwrite(path, STACK, compression="zlib", metadata=None),
     "a.png": lambda path: Picture.fromarray(STACK[0]).save(path),
     "a.jpg": lambda path: Picture.fromarray(STACK[0]).save(path),
+    "a.bmp": lambda path: Picture.fromarray(STACK[0]).save(path),
     "a.czi": lambda path: write_czi(
         path, [(p.astype("u2"), {"Z": z}) for z, p in enumerate(STACK)]
     ),

@@ -28,6 +28,7 @@ def test_tables_as_people_save_them(tmp_path, text):
         (b"row,n\nA,1\n", "no column well"),
         (b"well,n,Well\nA1,1,A2\n", "two columns"),
         (b"well,n\nA1,1\nA2,1,5\n", "line 3"),
+        (b"well,n,\nA1,1,\nA2,1,5\n", "line 3"),
         (b"well,n\n\xfc,1\n", "UTF-8"),
         (b"well;n\n\nA1;1,234\n", "line 3: n is '1,234'"),
     ],

@@ -10,8 +10,9 @@ def preview_rows(items: Sequence[Input]) -> list[dict[str, str]]:
     """One row for each field: its files, their channels, what the names tell, and any fault."""
     rows = [
         {
-            "files": " + ".join(Path(file).name for file in item.files),
+            "files": " + ".join(Path(file).name for file in item.files[: len(item.channels) or 1]),
             "channels": ", ".join(item.channels),
+            "planes": str(item.planes) * (item.planes > 1),
             **item.columns,
             "folder": Path(item.path).parent.name,
             "note": item.fault or "Composite: FISH counts its channel files." * item.composite,
@@ -23,10 +24,18 @@ def preview_rows(items: Sequence[Input]) -> list[dict[str, str]]:
 
 
 def preview_summary(items: Sequence[Input]) -> str:
-    files = sum(len(item.files) for item in items)
-    kinds = dict.fromkeys(" + ".join(item.channels) for item in items if item.channels)
     faults = sum(bool(item.fault) for item in items)
-    text = f"{files:,} file{'s' * (files != 1)}"
-    if kinds:
-        text += f", joined to {len(items):,} by their channels ({'; '.join([*kinds][:3])})"
-    return f"{text}." + f" {faults:,} cannot be used." * bool(faults)
+    text = grouping_note(items) or f"{len(items):,} file{'s' * (len(items) != 1)}."
+    return text + f" {faults:,} cannot be used." * bool(faults)
+
+
+def grouping_note(items: Sequence[Input]) -> str:
+    """Which files are joined; empty if none are."""
+    kinds = dict.fromkeys(
+        " + ".join(item.channels) + f", {item.planes} planes" * (item.planes > 1)
+        for item in items
+        if item.more_files
+    )
+    files = sum(len(item.files) for item in items)
+    channels = "; ".join([*kinds][:3])
+    return f"{files:,} files, joined to {len(items):,} by channel ({channels})." * bool(kinds)

@@ -1,10 +1,11 @@
-"""Files that hold one channel each, joined into fields."""
+"""Files that hold one channel or one plane each, joined into fields."""
 
 import os
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 from pathlib import PurePath
 
 from napari_tas.io import names
@@ -16,10 +17,11 @@ _COLOUR_LETTERS = {"r": "red", "g": "green", "b": "blue"}
 
 @dataclass(frozen=True, slots=True)
 class Input:
-    """One file, or the files that hold the `channels` of one field; `path` is the first.
+    """One file, or the files that hold the `channels` of one field, plane after plane.
 
-    `columns` go into its rows: the table's, the pattern's, well and site. `fault` says why it
-    cannot be read. A `composite` shows again what channel files beside it hold.
+    `path` is the first file. `columns` go into its rows: the table's, the pattern's, well and
+    site. `fault` says why it cannot be read. A `composite` shows again what channel files beside
+    it hold.
     """
 
     path: str
@@ -32,6 +34,11 @@ class Input:
     @property
     def files(self) -> tuple[str, ...]:
         return (self.path, *self.more_files)
+
+    @property
+    def planes(self) -> int:
+        """How many files each channel has."""
+        return len(self.files) // (len(self.channels) or 1)
 
     def with_columns(self, **columns: str) -> "Input":
         return replace(self, columns=self.columns | columns)
@@ -53,7 +60,7 @@ def group(items: list[Input], settings: ReadSettings) -> list[Input]:
         groups = _by_number(items)
         taken = {item.path for members in groups.values() for item in members.values()}
         groups |= _by_stain([item for item in items if item.path not in taken])
-    return _joined(items, groups)
+    return _stacked(_joined(items, groups)) if groups else items
 
 
 def _split(path: str) -> tuple[str, str]:
@@ -114,8 +121,7 @@ def _by_stain(items: list[Input]) -> _Groups:
     }
     for item in items if groups else ():
         for blanked, word in names.words(_split(item.path)[1]):
-            is_channel = not (names.COMPOSITE.fullmatch(word) or names.ANNOTATION.fullmatch(word))
-            if is_channel and (key := _key(item, blanked)) in groups:
+            if not names.NO_CHANNEL.fullmatch(word) and (key := _key(item, blanked)) in groups:
                 groups[key][word] = item
     taken: set[str] = set()
     fields: _Groups = {}
@@ -181,3 +187,23 @@ def _field(item: Input, members: dict[str, Input], usual: frozenset[str]) -> Inp
         fault = f"The file of its channel {missing} is missing: the fields beside it have one."
     columns = {name: value for name, value in item.columns.items() if name.lower() != "channel"}
     return Input(first, columns, tuple(channels), tuple(others), fault)
+
+
+def _stacked(fields: list[Input]) -> list[Input]:
+    """Planes as one field: taken one by one, they would count each nucleus many times."""
+    stacks: dict[object, dict[int, Input]] = defaultdict(dict)
+    for item in fields:
+        found = names.numbered_plane(_split(item.path)[1]) if item.channels else None
+        blanked, plane = found or ("", 0)
+        stacks[(*_key(item, blanked), item.channels) if found else item.path][plane] = item
+    return [_stack(planes) for planes in stacks.values()]
+
+
+def _stack(planes: dict[int, Input]) -> Input:
+    numbers = sorted(planes)
+    first = planes[numbers[0]]
+    fault = first.fault
+    if len({after - before for before, after in pairwise(numbers)}) > 1:
+        fault = "Files of some of its planes are missing: their numbers have a gap."
+    files = [file for number in numbers for file in planes[number].files]
+    return replace(first, more_files=tuple(files[1:]), fault=fault)

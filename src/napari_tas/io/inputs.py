@@ -1,13 +1,14 @@
 """Finding the images that the user means: files, folders, and tables of paths."""
 
 import os
+import re
 import unicodedata
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from napari_tas.core.errors import InputError
+from napari_tas.core.errors import InputError, describe
 from napari_tas.io.atomic import PathLike
 from napari_tas.io.formats.registry import SUFFIXES, is_image_name
 from napari_tas.io.grouping import Input as Input
@@ -29,6 +30,8 @@ _SYSTEM_NAMES = (
     "thumbs.db",
     ".ds_store",
 )
+# MetaMorph and ImageXpress put one beside each channel's file.
+_THUMBNAIL = re.compile(r"_w\d.*_thumb", re.IGNORECASE)
 _KNOWN_COLUMNS = ("class", "sample", "plate", "well", "site")
 
 
@@ -43,11 +46,9 @@ def find_inputs(
     settings = ReadSettings.resolve(settings, **options)
     sources = [inputs] if isinstance(inputs, str | os.PathLike) else list(inputs)
     found: dict[str, Input] = {}
-    # A shell's folder/* names what a search would skip.
-    for path in (
-        each for each in map(_absolute, sources) if len(sources) == 1 or not _is_clutter(each)
-    ):
-        for item in _expand(path):
+    expand = _expand if len(sources) == 1 else _expand_one_of_many
+    for source in sources:
+        for item in expand(_absolute(source)):
             found.setdefault(item.path, item)
     if not found:
         raise InputError(
@@ -66,11 +67,15 @@ def read_set(source: PathLike, settings: ReadSettings | None = None) -> "pd.Data
     import pandas as pd
 
     path = Path(_absolute(source))
-    items = _class_folders(path) if path.is_dir() else list(_listed(path, ("path", "class")))
+    items = []
+    if path.is_dir():
+        items = _class_folders(path)
+    elif not is_image_name(path):
+        items = list(_listed(path, ("path", "class")))
     if not items:
         raise InputError(
-            f"There are no labelled images in {source}. Put the images of each class in a "
-            "folder of their own within it, or give a CSV with the columns path and class."
+            f"There are no labelled images in {source}. Give a folder with a folder of images "
+            f"({', '.join(SUFFIXES)}) for each class, or a CSV with the columns path and class."
         )
     distinct: dict[str, Input] = {}
     for item in items:
@@ -112,7 +117,7 @@ def _absolute(path: PathLike) -> str:
 
 def _is_clutter(path: str) -> bool:
     name = Path(path).name
-    if name.startswith("._") or name.lower() in _SYSTEM_NAMES:
+    if name.startswith("._") or _is_by_product(name):
         return True
     if is_image_name(name):
         return False
@@ -127,6 +132,14 @@ def _expand(path: str) -> Iterator[Input]:
         yield from _search(path)
     else:
         yield Input(path)
+
+
+def _expand_one_of_many(path: str) -> list[Input]:
+    """A shell's folder/* also names notes, and what a search would skip."""
+    try:
+        return [] if _is_clutter(path) else list(_expand(path))
+    except (InputError, OSError) as error:
+        return [Input(path, fault=describe(error).replace(path, "The file", 1))]
 
 
 def _search(folder: str, above: tuple[str, ...] = ()) -> Iterator[Input]:
@@ -150,7 +163,11 @@ def _search(folder: str, above: tuple[str, ...] = ()) -> Iterator[Input]:
 
 
 def _is_visible(name: str) -> bool:
-    return not name.startswith(".") and name.lower() not in _SYSTEM_NAMES
+    return not name.startswith(".") and not _is_by_product(name)
+
+
+def _is_by_product(name: str) -> bool:
+    return name.lower() in _SYSTEM_NAMES or _THUMBNAIL.search(name) is not None
 
 
 def _class_folders(folder: Path) -> list[Input]:
@@ -168,8 +185,16 @@ def _listed(table_path: Path, required: tuple[str, ...]) -> Iterator[Input]:
         for name in required:
             if not row[name]:
                 raise InputError(f"{table_path}, line {line}: the {name} is empty. Fill it in.")
-        # Tables travel between Windows and other systems.
-        path = _absolute(table_path.parent / row.pop("path").replace("\\", "/"))
+        path = _located(table_path.parent, row.pop("path"))
         is_folder = not is_image_name(path) and Path(path).is_dir()
         for item in _search(path) if is_folder else [Input(path)]:
             yield replace(item, columns=row)
+
+
+def _located(folder: Path, listed: str) -> str:
+    """Tables travel: Windows has its own slash, and macOS its own spelling of accents."""
+    path = _absolute(folder / listed.replace("\\", "/"))
+    if path.isascii():
+        return path
+    spellings = (path, unicodedata.normalize("NFC", path), unicodedata.normalize("NFD", path))
+    return next(filter(os.path.exists, spellings), path)

@@ -1,4 +1,4 @@
-"""Several images as one: scenes along P, and files of one channel each along C."""
+"""Several images as one: scenes along P, and the files of a field along C and Z."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -19,21 +19,26 @@ def stack_alike(images: list[Image]) -> list[Image]:
     return [_stack(images, "P")] if is_alike and "P" not in images[0].axes else images
 
 
-def join_channels(images: tuple[Any, ...], item: Input) -> Image:
+def join_files(images: tuple[Any, ...], item: Input, z_step: float | None) -> Image:
+    """One image from those of `item`'s files."""
     if any(image.starts_in for image in images):
         return images[0]  # The files' own metadata has joined them already.
-    planes = [_one_channel(image, file) for image, file in zip(images, item.files, strict=True)]
-    if len({(plane.axes, plane.data.shape) for plane in planes}) > 1:
-        shapes = ", ".join(
-            f"{name} {spell(plane.data.shape)}"
-            for name, plane in zip(item.channels, planes, strict=True)
-        )
+    parts = {
+        file: _one_channel(image, file) for image, file in zip(images, item.files, strict=True)
+    }
+    kinds = {f"{part.axes} {spell(part.data.shape)}": file for file, part in parts.items()}
+    if len(kinds) > 1 or (item.planes > 1 and "Z" in images[0].axes):
+        shapes = "; ".join(f"{Path(file).name} is {kind}" for kind, file in kinds.items())
         raise InputError(
-            f"Its channel files differ in size ({shapes}). If they are not one field, "
+            f"Its files do not fit together ({shapes}). If they are not one field, "
             "give --no-group-channels or a --file-pattern."
         )
-    stated = next((plane.pixel_size for plane in planes if plane.pixel_size), None)
-    joined = _stack(planes, "C")
+    stated = next((part.pixel_size for part in parts.values() if part.pixel_size), None)
+    joined = _stack(list(parts.values()), "C")
+    if item.planes > 1:
+        data = joined.data.reshape(item.planes, -1, *joined.data.shape[1:])
+        joined = Image(data, "Z" + joined.axes)
+        stated = stated | {"Z": z_step} if stated and z_step else stated
     return replace(joined, pixel_size=stated, channel_names=item.channels, channel_colors=())
 
 

@@ -10,7 +10,11 @@ MAX_WILDCARDS = 10
 
 NUCLEAR_STAIN = re.compile(r"dapi|hoechst\d*|draq\d?", re.IGNORECASE)
 COMPOSITE = re.compile(r"merged?|overlay|composite|rgb|combined", re.IGNORECASE)
-ANNOTATION = re.compile(r"masks?|labels?|seg|segmentation|outlines?|thumb\w*", re.IGNORECASE)
+# A short number counts images; one of three digits may be a wavelength.
+NO_CHANNEL = re.compile(
+    rf"{COMPOSITE.pattern}|masks?|labels?|seg|segmentation|outlines?|thumb\w*|\d\d?|0\d+",
+    re.IGNORECASE,
+)
 _STAIN = re.compile(
     r"dapi|hoechst\d*|draq\d?|fitc|tritc|texasred|txred|cy[2-7]|e?[gyrcb]fp|mcherry"
     r"|(af|alexa)\d{3}|(spectrum)?(red|green|blue|orange|aqua|gold)|[rgb]",
@@ -26,8 +30,10 @@ _NUMBERED = [
         r"(?<=[-_ ])(?P<channel>ch(?:annel)?\d{1,2})(?=sk\d|[-_ .]|$)",  # Harmony, LAS X
         r"(?-i:^(?P<channel>C\d)(?=-\D))",  # ImageJ's Split Channels
         r"(?<=\df\d\d)(?P<channel>d\d)$",  # Cellomics
+        r"(?<=[( ]wv )(?P<channel>[^)]+)(?=\)$)",  # IN Cell
     )
 ]
+_PLANE = re.compile(r"(?<=[-_ ][zZ])\d\d+(?=[-_ ]|$)|(?<=f\d\dp)\d\d(?=-ch)")
 _HARMONY_WELL = re.compile(r"r(\d\d)c(\d\d)f\d")
 _WELL = re.compile(r"(?:^|[\W_]|[Ww]ell)([A-P])(?: - )?(\d\d)(?=$|[\W_]|f\d\d)")
 _SITE = re.compile(r"(?:(?:^|[\W_])(?:s|f|(?:site|field|fld|fov)[ _]?)|(?<=\d\d)f)(\d+)", re.I)
@@ -61,6 +67,12 @@ def numbered_channel(stem: str) -> tuple[str, str] | None:
         if found := pattern.search(stem):
             return f"{stem[: found.start()]}*{stem[found.end() :]}", found["channel"]
     return None
+
+
+def numbered_plane(stem: str) -> tuple[str, int] | None:
+    """The name without the number of its plane (``_z03``, Harmony's ``p03``), and that number."""
+    found = _PLANE.search(stem)
+    return (f"{stem[: found.start()]}*{stem[found.end() :]}", int(found[0])) if found else None
 
 
 def words(stem: str) -> Iterator[tuple[str, str]]:

@@ -12,7 +12,7 @@ from napari_tas.io.axes import settle
 from napari_tas.io.formats.registry import open_series
 from napari_tas.io.image import FieldOfView, Image
 from napari_tas.io.inputs import Input
-from napari_tas.io.joining import join_channels, stack_alike
+from napari_tas.io.joining import join_files, stack_alike
 from napari_tas.io.names import well_name, well_position
 from napari_tas.io.settings import ReadSettings
 
@@ -136,7 +136,7 @@ def _read(item: Input, settings: ReadSettings) -> list[Image | InputError]:
     with blaming(item.path):
         if len({*map(len, files)}) > 1:
             raise InputError("Its channel files hold different numbers of positions.")
-        return [join_channels(images, item) for images in zip(*files, strict=True)]
+        return [join_files(images, item, settings.z_step) for images in zip(*files, strict=True)]
 
 
 def _read_file(path: Path, settings: ReadSettings) -> list[Image | InputError]:

@@ -34,7 +34,8 @@ class ReadSettings(Settings):
     )
     group_channels: bool = option(
         True,
-        "Join files with one channel each (_w1 and _w2, _DAPI and _FITC) into one field.",
+        "Join files with one channel each (_w1 and _w2, _DAPI and _FITC) into one field, "
+        "and their planes (_z01, _z02) into a stack.",
         expert=True,
     )
 

@@ -38,7 +38,10 @@ def read_table(
     if file.suffix.lower() in _WORKBOOKS:
         raise InputError(f"{file} is a workbook. Save its sheet as CSV, and give that.")
     if file.suffix.lower() == ".parquet":
-        stored = pd.read_parquet(file)
+        try:
+            stored = pd.read_parquet(file)
+        except ValueError as error:
+            raise InputError(f"{file} is damaged ({error}). Copy or export it again.") from None
         table = stored.astype(str).mask(stored.isna(), "").set_axis(range(2, len(stored) + 2))
     else:
         header, lines, rows = _read_text(file, required, (*required, *optional))
@@ -120,13 +123,13 @@ def _read_text(
     if not header:
         raise InputError(f"{file} is empty. It needs a row of column names, then the values.")
     body = [(line, row) for line, row in body if row != header]
+    named = [i for i, name in enumerate(header) if name]
     for line, row in body:
-        if any(row[len(header) :]):
+        if any(row[named[-1] + 1 :]):
             raise InputError(
                 f"{file}, line {line}: there are more values than column names. "
                 f"Name every column, and put quotes round text that holds a '{delimiter}'."
             )
-    named = [i for i, name in enumerate(header) if name]
     rows = [[row[i] if i < len(row) else "" for i in named] for _, row in body]
     return [header[i] for i in named], [line for line, _ in body], rows
 

@@ -1,4 +1,4 @@
-"""PNG and JPEG, whose resolution is for screens and printers and so gives no pixel size."""
+"""PNG, JPEG and BMP, whose resolution is for screens and printers and so gives no pixel size."""
 
 import struct
 from pathlib import Path
@@ -10,14 +10,14 @@ from napari_tas.core.errors import InputError
 from napari_tas.io.formats.common import check_block, spell
 from napari_tas.io.image import Image
 
-# Neither format can describe more pixels than this with one byte.
-_MOST_PIXELS_PER_BYTE = {"PNG": 8 * 1032, "JPEG": 1024}
+# A format cannot describe more pixels than this with one byte.
+_MOST_PIXELS_PER_BYTE = {"PNG": 8 * 1032, "JPEG": 1024, "BMP": 1024}
 
 
 def open_series(path: Path) -> list[Image]:
     with path.open("rb") as file:
-        is_png = file.read(4) == b"\x89PNG"
-    pixels = _read_png(path) if is_png else _read_jpeg(path)
+        start = file.read(2)
+    pixels = _read_png(path) if start == b"\x89P" else _read_other(path, is_bmp=start == b"BM")
     return [Image(pixels, "YXS"[: pixels.ndim])]
 
 
@@ -30,11 +30,13 @@ def _read_png(path: Path) -> Array:
     return imagecodecs.png_decode(content)
 
 
-def _read_jpeg(path: Path) -> Array:
-    from PIL import JpegImagePlugin  # imagecodecs would fill a truncated file with grey.
+def _read_other(path: Path, is_bmp: bool) -> Array:
+    # imagecodecs would fill a truncated JPEG with grey.
+    from PIL.BmpImagePlugin import BmpImageFile
+    from PIL.JpegImagePlugin import JpegImageFile
 
-    with JpegImagePlugin.JpegImageFile(path) as picture:
-        _check_size(path, "JPEG", (picture.height, picture.width), 4)
+    with (BmpImageFile if is_bmp else JpegImageFile)(path) as picture:
+        _check_size(path, "BMP" if is_bmp else "JPEG", (picture.height, picture.width), 4)
         return np.array(picture if picture.mode in ("L", "RGB") else picture.convert("RGB"))
 
 

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 _MODULES = {
     **dict.fromkeys((".tif", ".tiff", ".btf", ".tf8", ".lsm", ".svs", ".qptiff"), "tiff"),
-    **dict.fromkeys((".png", ".jpg", ".jpeg"), "pictures"),
+    **dict.fromkeys((".png", ".jpg", ".jpeg", ".bmp"), "pictures"),
     ".zarr": "ome_zarr",
     ".nd2": "nikon",
     ".czi": "zeiss",
