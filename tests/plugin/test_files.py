@@ -6,6 +6,7 @@ import pytest
 import tifffile
 from napari.components import ViewerModel
 from napari.layers import Image, Labels, Points
+from napari.settings import get_settings
 from napari.utils.colormaps import DirectLabelColormap
 from npe2 import PluginManifest
 
@@ -24,7 +25,8 @@ same = np.testing.assert_array_equal
 
 @pytest.fixture(autouse=True)
 def _registered(npe2pm):
-    npe2pm.register(PluginManifest.from_distribution("napari-tas"))
+    for name in ("napari", "napari-tas"):
+        npe2pm.register(PluginManifest.from_distribution(name))
 
 
 def example_layers():
@@ -129,3 +131,10 @@ def test_ordinary_images_are_left_to_napari(tmp_path):
     tifffile.imwrite(tmp_path / "stack.tif", pixels(5, 8, 9))
     for name in ("a.tif", "stack.tif", "a.png", "a.jpg", "."):
         assert get_reader(str(tmp_path / name)) is None
+
+
+def test_ordinary_tiffs_still_open_once_napari_remembers_this_reader(tmp_path):
+    images = write_images(tmp_path, ["a.tif", "b.tif"])
+    get_settings().plugins.extension2reader = {"*.tif": "napari-tas"}
+    (layer,) = ViewerModel().open(list(images), stack=True, plugin=None)
+    same(layer.data, list(images.values()))

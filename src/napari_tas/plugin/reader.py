@@ -4,8 +4,10 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias
 
+import npe2
 import numpy as np
 import tifffile
+from napari.plugins.utils import get_preferred_reader
 from napari.utils.notifications import show_warning
 
 from napari_tas.core.errors import InputError
@@ -24,7 +26,7 @@ LayerData: TypeAlias = tuple[Any, dict[str, Any], str]
 LAYERS_SUFFIX = ".taslayers"
 # A plate has thousands of series; each would be a layer for every channel.
 MAX_SERIES = 32
-_ORDINARY = (".png", ".jpg", ".jpeg")
+_PICTURES = (".png", ".jpg", ".jpeg", ".bmp")
 _TIFF = (".tif", ".tiff")
 _COLOURMAPS = {
     "#ff0000": "red",
@@ -42,16 +44,18 @@ def get_reader(path: str | Sequence[str]) -> Callable[[Any], list[Any]] | None:
     """The npe2 hook. It declines what napari's own reader opens just as well."""
     paths = [path] if isinstance(path, str | Path) else path
     file = Path(paths[0])
-    suffix = file.suffix.lower()
-    if len(paths) > 1 or suffix in _ORDINARY:
-        return None
-    if suffix == LAYERS_SUFFIX:
+    if len(paths) == 1 and file.suffix.lower() == LAYERS_SUFFIX:
         from napari_tas.plugin.writer import saved_layers
 
         return lambda _: saved_layers(file)
-    if not is_image_name(file) or (suffix in _TIFF and _is_ordinary(file)):
-        return None
-    return lambda _: file_layers(file)
+    if len(paths) == 1 and is_image_name(file) and not _is_ordinary(file):
+        return lambda _: file_layers(file)
+    # napari asks no other reader once the user has told it to remember this one for .tif.
+    if get_preferred_reader(str(file)) == "napari-tas":
+        return lambda _: npe2.read(
+            list(map(str, paths)), stack=len(paths) > 1, plugin_name="napari"
+        )
+    return None
 
 
 def file_layers(
@@ -86,7 +90,9 @@ def file_layers(
 
 
 def _is_ordinary(path: Path) -> bool:
-    """Whether a TIFF is not from microscopy software, and has no scale or axes to show."""
+    """Whether an image is not from microscopy software, and has no scale or axes to show."""
+    if path.suffix.lower() not in _TIFF:
+        return path.suffix.lower() in _PICTURES
     try:
         image = next(read_series(path))
     except UnnamedAxesError:
