@@ -58,7 +58,10 @@ def test_samples_are_never_pooled(tmp_path, fields):
     result = nt.fish_files(
         tmp_path / "in", tmp_path / "out", assay="her2", role=roles, min_nuclei=1
     )
-    assert [note.split(",")[0] for note in result.notes] == ["anna: Group 5", "ben & co: Group 1"]
+    assert [note.split(",")[0] for note in result.notes[-2:]] == [
+        "anna: Group 5",
+        "ben & co: Group 1",
+    ]
     anna, ben = (path.read_text("utf-8") for path in sorted(tmp_path.glob("out/samples/*/*.html")))
     assert "f2_red.tif" in anna and "ben &" not in anna and "anna" not in ben
     assert ">ben &amp; co</a>" in (tmp_path / "out/report.html").read_text("utf-8")
@@ -86,6 +89,17 @@ def test_a_blank_field_gives_empty_tables(tmp_path):
     result = nt.fish_files(tmp_path / "blank.tif", tmp_path / "out")
     table = pd.read_csv(result.table)
     assert not result.failures and table.empty and {"count_red", "count_green"} <= {*table}
+    assert f"No nuclei: {tmp_path / 'blank.tif'}." in result.notes
+
+
+def test_a_screen_resolution_gives_counts_in_pixels_and_says_so(tmp_path, fields):
+    for name, dots_per_inch in (("screen", 96), ("stated", 127_000)):
+        path, resolution = tmp_path / f"{name}.tif", (dots_per_inch, dots_per_inch)
+        tifffile.imwrite(path, fields[0].rgb(), resolution=resolution, resolutionunit="inch")
+    result = nt.fish_files(tmp_path, tmp_path / "out")
+    assert f"sizes are in pixels: {tmp_path / 'screen.tif'}." in result.notes[0]
+    areas = pd.read_csv(result.table).groupby("unit")["area"].sum()
+    assert areas["um"] == pytest.approx(areas["pixels"] * 0.2**2) and areas["um"] > 0
 
 
 def test_lone_channels_are_told_the_pattern_that_joins_them(tmp_path, cli):

@@ -216,6 +216,20 @@ def test_a_plate_map_is_joined_by_plate_and_well(tmp_path):
     assert np.isfinite(means).sum() == 2
 
 
+@pytest.mark.parametrize(("folders", "drugs"), [("P1 P2", ["taxol", ""]), ("today", ["taxol"])])
+def test_the_map_of_one_plate_is_not_lent_to_another(tmp_path, folders, drugs):
+    write_images(tmp_path / "in", [f"{folder}/A01.tif" for folder in folders.split()])
+    (tmp_path / "map.csv").write_text("plate,well,drug\nP1,A01,taxol\n")
+    result = measure(tmp_path / "in", tmp_path / "out.csv", plate_map=str(tmp_path / "map.csv"))
+    assert read_table(result.table)["drug"].tolist() == drugs
+
+
+def test_wells_in_folders_of_their_own_are_one_plate(tmp_path):
+    write_images(tmp_path / "in", ["A01/A01_s1.tif", "B02/B02_s1.tif"])
+    results = PlateResults(measure(tmp_path / "in", tmp_path / "out.csv").table)
+    assert results.plates == [str(tmp_path / "in")]
+
+
 @pytest.mark.parametrize(
     ("rows", "fault"),
     [("A01,x\nA1,y", "line 3.*twice"), ("first,x", "line 2.*no well"), ("H12,x", "fits none")],

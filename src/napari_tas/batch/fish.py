@@ -106,8 +106,8 @@ class _Count(NamedTuple):
     def __call__(self, field: FieldOfView, name: str) -> Job[dict[str, Rows]]:
         if len(field.channel_names) == 1:
             raise InputError(
-                "It has one channel, and counting needs nuclei and a probe. If each channel is "
-                "a file, say where the names differ. "
+                "It has one channel, and counting needs nuclei and a probe. Leave it out, or say "
+                "which other files hold the same field. "
                 + _pattern_hint(Path(str(field.source["path"])).parent)
             )
         settings = FishSettings.resolve(self.settings)
@@ -125,7 +125,9 @@ class _Count(NamedTuple):
         ):
             with atomic_path(self.folder / f"{name}{suffix}") as draft:
                 draft.write_bytes(content)
-        return {"nuclei.csv": rows_of(result.nuclei), "dots.csv": rows_of(result.dots)}
+        unit = "um" if result.spacing else "pixels"  # One table may hold both.
+        tables = zip(_TABLES, (result.nuclei, result.dots), strict=True)
+        return {name: rows_of(table.assign(unit=unit)) for name, table in tables}
 
 
 @lru_cache(maxsize=8)
@@ -134,7 +136,7 @@ def _pattern_hint(folder: Path) -> str:
     stems = sorted(file.stem for file in folder.glob("[!.]*") if is_image_name(file))[:2]
     shared = os.path.commonprefix(stems)  # noqa: RUF071 - of names, not paths
     if len(stems) < 2 or len(shared) < 3 or shared in stems:
-        stems, shared = ["cell1-hoe", "cell1-red"], "cell1-"
+        return "For names like x-hoe and x-red, give --file-pattern '*-{channel}' --nuclear hoe."
     one, other = (stem.removeprefix(shared) for stem in stems)
     before = re.split(r"\d", shared)[-1] or shared[-1]
     return (

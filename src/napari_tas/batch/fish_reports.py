@@ -41,6 +41,7 @@ def reports_job(run: Run) -> Job[list[str]]:
 
     Returns the names of the reports. Each sample's result is added to the run's notes.
     """
+    run.notes += _field_notes(run)
     samples = _samples(run)
     written, summaries = [], []
     for done, sample in enumerate(samples):
@@ -61,6 +62,19 @@ def reports_job(run: Run) -> Job[list[str]]:
     return written
 
 
+def _field_notes(run: Run) -> list[str]:
+    empty, uncalibrated = [], []
+    for field in _pictures(run):
+        empty += [field.name] * (not field.nuclei)
+        uncalibrated += [field.name] * (not field.calibrated)
+    findings = {"No pixel size is stated, so sizes are in pixels": uncalibrated, "No nuclei": empty}
+    return [
+        f"{finding}: {fields[0]}" + f" and {len(fields) - 1:,} more" * (len(fields) > 1) + "."
+        for finding, fields in findings.items()
+        if fields
+    ]
+
+
 def _samples(run: Run) -> list[Sample]:
     members: dict[str, list[int]] = defaultdict(list)
     for index, item in enumerate(run.items):
@@ -79,9 +93,8 @@ def _report(run: Run, sample: Sample) -> str:
     score = score_sample(nuclei, dots, name=sample.name, settings=settings)
     paths = (printable(run.items[index].path) for index in sample.inputs)
     failures = [fault for path in paths for fault in run.failures.get(path, ())]
-    write_report(
-        run.work_folder / sample.report, score, _pictures(run, sample), run.settings, failures
-    )
+    pictures = _pictures(run, sample.inputs)
+    write_report(run.work_folder / sample.report, score, pictures, run.settings, failures)
     return score.summary
 
 
@@ -98,8 +111,8 @@ def _table(run: Run, sample: Sample, name: str) -> pd.DataFrame:
     return pd.concat([part for part in parts if len(part)] or parts[:1], ignore_index=True)
 
 
-def _pictures(run: Run, sample: Sample) -> Iterator[FieldSummary]:
-    for _, result in run.fields(sample.inputs):
+def _pictures(run: Run, inputs: list[int] | None = None) -> Iterator[FieldSummary]:
+    for _, result in run.fields(inputs):
         yield FieldSummary.model_validate_json(
             (run.work_folder / f"{result.name}.json").read_bytes()
         )

@@ -1,5 +1,6 @@
 """A batch's results laid out as on the plate."""
 
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,7 @@ import pandas as pd
 from napari_tas.core.arrays import Array
 from napari_tas.core.errors import InputError
 from napari_tas.io.atomic import PathLike
-from napari_tas.io.names import well_position
+from napari_tas.io.names import well_and_site, well_position
 from napari_tas.io.tables import separator
 
 PLATE_SHAPES = ((2, 3), (3, 4), (4, 6), (6, 8), (8, 12), (16, 24), (32, 48), (52, 99))
@@ -33,12 +34,12 @@ class PlateResults:
         numeric = self.head.select_dtypes(["number", "bool"]).columns
         measured = [name for name in numeric if name not in (*_TEXT, *_PLACES, "reason")]
         self.columns = sorted(measured, key=lambda name: not name.startswith(_FIRST_CHOICE))
-        self._rows = self._read([name for name in _TEXT if name in self.head])
-        self._rows = self._rows.reindex(columns=_TEXT).fillna("").astype(str)
-        folders = self._rows["path"].str.replace(r"[/\\][^/\\]*$", "", regex=True)
-        self._rows["plate"] = self._rows["plate"].where(self._rows["plate"] != "", folders)
-        self._rows["at"] = self._rows["well"].map(well_position)
-        self._rows = self._rows[self._rows["at"].notna()]
+        rows = self._read([name for name in _TEXT if name in self.head])
+        rows = rows.reindex(columns=_TEXT).astype(str).fillna("")
+        rows["at"] = rows["well"].map(cache(well_position))
+        self._rows = rows = rows[rows["at"].notna()]
+        folders = list(map(cache(_plate_folder), rows["path"], rows["well"]))
+        rows["plate"] = rows["plate"].where(rows["plate"] != "", folders)
         self.plates: list[str] = self._rows["plate"].unique().tolist()
         self.first_means = self.means(self.columns[0]) if self.plates and self.columns else None
 
@@ -84,3 +85,12 @@ class PlateResults:
     def _csv(self, **options: Any) -> pd.DataFrame:
         types = dict.fromkeys(_TEXT, str)
         return pd.read_csv(self.table, sep=separator(self.table), dtype=types, **options)
+
+
+def _plate_folder(path: str, well: str) -> str:
+    """The folder of a file's plate, above any folder of its own that the well has."""
+    file = Path(path)
+    if file.suffix.lower() == ".zarr" and well not in file.name:  # It holds the whole plate.
+        return path
+    is_own = well_and_site(file.parent.name).get("well") == well
+    return str(file.parent.parent if is_own else file.parent)

@@ -13,7 +13,7 @@ from napari_tas.io.tables import read_table
 class PlateMap:
     """A table with a row for each `well` (and `plate`, if there are several) and what it holds."""
 
-    def __init__(self, path: PathLike) -> None:
+    def __init__(self, path: PathLike, items: list[Input]) -> None:
         self.path = Path(path)
         table = read_table(path, ["well"], optional=["plate", "sample"])
         self._rows: dict[tuple[str, str], dict[str, str]] = {}
@@ -30,9 +30,12 @@ class PlateMap:
                     "or tell the plates apart in a 'plate' column."
                 )
         # The longest first, so that "plate 1" is not found in the place of "plate 1 b".
-        self._plates = sorted({plate for plate, _ in self._rows}, key=lambda name: -len(name))
-        names = "|".join(map(re.escape, filter(None, self._plates))) or "$^"
+        plates = sorted({plate for plate, _ in self._rows}, key=lambda name: -len(name))
+        names = "|".join(map(re.escape, filter(None, plates))) or "$^"
         self._named = re.compile(rf"(?<![^\W_])(?:{names})(?![^\W_])")
+        # A lone plate need not be named in the paths. If it is, the other paths are other plates.
+        is_lone = len(plates) == 1 and not any(self._plate_in(item.path) for item in items)
+        self._unnamed = plates[0] if is_lone else ""
 
     def row(self, item: Input, well: str | None = None) -> dict[str, str]:
         """What the map says of `item`'s well; nothing if it does not list it.
@@ -41,7 +44,7 @@ class PlateMap:
         """
         well = well or item.columns.get("well", "")
         plate = item.columns.get("plate", "").casefold() or self._plate_in(item.path)
-        return self._rows.get((plate, well)) or self._rows.get(("", well), {})
+        return self._rows.get((plate or self._unnamed, well)) or self._rows.get(("", well), {})
 
     def _plate_in(self, path: str) -> str:
         for part in reversed(PurePath(path.casefold()).parts):
@@ -51,7 +54,7 @@ class PlateMap:
             ]
             if found:
                 return found[0]
-        return self._plates[0] if len(self._plates) == 1 else ""
+        return ""
 
     def check(self, items: list[Input]) -> list[str]:
         """Refuses a map that fits no image; notes the images that it leaves out."""
@@ -70,5 +73,5 @@ class PlateMap:
 
 def open_plate_map(path: str | None, items: list[Input]) -> tuple[PlateMap | None, list[str]]:
     """The plate map, if there is one, and notes on how it fits `items`."""
-    plate_map = PlateMap(path) if path else None
+    plate_map = PlateMap(path, items) if path else None
     return plate_map, plate_map.check(items) if plate_map else []

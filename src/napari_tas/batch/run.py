@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from napari_tas.batch.journal import Journal
+from napari_tas.batch.preview import grouping_note
 from napari_tas.batch.record import RunRecord, digest, file_digest, fingerprint
 from napari_tas.batch.scheduling import outcomes
 from napari_tas.batch.tasks import (
@@ -42,12 +43,13 @@ class BatchResult:
     failures: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
-    def __str__(self) -> str:
+    @property
+    def summary(self) -> str:
         failed = f", apart from {len(self.failures):,} that failed" * bool(self.failures)
-        written = (
-            f"The results are in {self.table}{failed}." if self.table else "Nothing was written."
-        )
-        return "\n".join([*self.notes, written])
+        return f"The results are in {self.table}{failed}." if self.table else "Nothing was written."
+
+    def __str__(self) -> str:
+        return "\n".join([*self.notes, self.summary])
 
 
 class Run:
@@ -71,7 +73,7 @@ class Run:
         self.folder = prefix.parent
         self.work_folder = self.folder / f".{prefix.name}.unfinished"
         self.failures: dict[str, list[str]] = {}
-        self.notes: list[str] = []
+        self.notes = [note] if (note := grouping_note(items)) else []
         self._record_path = prefix.with_name(f"{prefix.name}.json")
         self._reading = ReadSettings.resolve(settings)
         self._record = RunRecord(
@@ -101,6 +103,8 @@ class Run:
                 raise InputError(f"{path} is not a file that can be written. Choose another name.")
         existing = [path for path in outputs if path.exists() and path.stat().st_size]
         old = self._old
+        if old is None and self._record_path.exists():
+            existing.append(self._record_path)
         if overwrite or not existing:
             return None
         if old is None or old.state != self._state(old.failures) or not self._unedited(old):

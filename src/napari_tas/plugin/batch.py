@@ -9,11 +9,11 @@ from napari_tas.batch.plate_results import PlateResults
 from napari_tas.core.errors import InputError
 from napari_tas.core.jobs import Job, Progress, finish
 from napari_tas.io.atomic import PathLike
-from napari_tas.io.inputs import find_inputs
+from napari_tas.io.inputs import Input, find_inputs
 from napari_tas.io.settings import ReadSettings
 from napari_tas.plugin.reader import LayerData, file_layers
 
-_FROM_PLATE = "opened from the plate"
+_FROM_BATCH = "opened from a batch"
 
 
 def open_well(
@@ -29,7 +29,7 @@ def open_well(
     """Show a field of a well in a batch's table, in the place of the well shown before."""
     results = results if isinstance(results, PlateResults) else PlateResults(results)
     settings = ReadSettings.resolve(settings, **options)
-    return show_well(viewer, finish(well_layers_job(results, well, plate, field, settings)))
+    return show_field(viewer, finish(well_layers_job(results, well, plate, field, settings)))
 
 
 def well_layers_job(
@@ -44,10 +44,16 @@ def well_layers_job(
     return [layer for item in items for layer in file_layers(item, settings, well)]
 
 
-def show_well(viewer: ViewerModel, layers: list[LayerData]) -> list[Layer]:
-    for layer in [layer for layer in viewer.layers if layer.metadata.get(_FROM_PLATE)]:
+def field_layers_job(item: Input, settings: ReadSettings) -> Job[list[LayerData]]:
+    yield Progress("Opening the image")
+    return file_layers(item, settings)
+
+
+def show_field(viewer: ViewerModel, layers: list[LayerData]) -> list[Layer]:
+    """Add `layers` in the place of those that were shown before."""
+    for layer in [layer for layer in viewer.layers if layer.metadata.get(_FROM_BATCH)]:
         viewer.layers.remove(layer)
     shown = [viewer.add_layer(Layer.create(*layer)) for layer in layers]
     for layer in shown:
-        layer.metadata[_FROM_PLATE] = True
+        layer.metadata[_FROM_BATCH] = True
     return shown

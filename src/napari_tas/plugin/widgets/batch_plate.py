@@ -1,69 +1,90 @@
 """The plate heat map of the *Batch* widget."""
 
+from collections import Counter
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import napari
 import numpy as np
 from matplotlib.figure import Figure
-from qtpy.QtCore import Signal
-from qtpy.QtWidgets import QComboBox, QVBoxLayout, QWidget
+from qtpy.QtWidgets import QComboBox, QWidget
 
 from napari_tas.batch.plate_results import PlateResults
 from napari_tas.core.arrays import Array
+from napari_tas.core.jobs import Job, Progress
 from napari_tas.io.names import well_name
-from napari_tas.plugin.widgets.controls import labelled, text_label
+from napari_tas.io.settings import ReadSettings
+from napari_tas.plugin.batch import show_field, well_layers_job
+from napari_tas.plugin.reader import LayerData
+from napari_tas.plugin.widgets.base import JobWidget
+from napari_tas.plugin.widgets.controls import column, labelled, text_label
 from napari_tas.plugin.widgets.plots import Plot
 
 _MOST_TICKS = 12
+_HINT = "Click a well to open its image, and again for its next one."
 
 
 class PlatePanel(QWidget):
-    """Asks for a new heat map with `changed`, and reports a click with `well_chosen`."""
+    """The mean of a column in each well. Its jobs run on `host`, and read files by `reading`."""
 
-    changed = Signal()
-    well_chosen = Signal(str)
-
-    def __init__(self, viewer: "napari.Viewer") -> None:
+    def __init__(self, host: JobWidget, reading: Callable[[], ReadSettings]) -> None:
         super().__init__()
+        self._host, self._reading = host, reading
+        self._clicks: Counter[str] = Counter()
         self.column = QComboBox(toolTip="The column whose mean in each well is shown.")
         self.plate = QComboBox(toolTip="The plate: a value of the 'plate' column, or a folder.")
         for choice in (self.column, self.plate):
             choice.setSizeAdjustPolicy(
                 QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
             )
-            choice.activated.connect(lambda _: self.changed.emit())
-        self.plot = Plot(viewer, "Click a well to open its image; again for its next one.", 270)
+            choice.activated.connect(self._update)
+        self.plot = Plot(host.viewer, _HINT, 270)
         self.plot.mpl_connect("button_press_event", self._click)
-        self.hint = text_label("After a run on files that name their wells, the plate shows here.")
-        self.means: Array | None = None
+        choices = labelled({"Show": self.column, "Plate": self.plate})
+        column(choices, self.plot, text_label(_HINT), on=self)
 
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(2, 4, 2, 2)
-        for part in (labelled({"Show": self.column, "Plate": self.plate}), self.plot, self.hint):
-            layout.addWidget(part)
-        layout.addStretch()
-
-    def offer(self, results: PlateResults) -> None:
+    def show_results(self, results: PlateResults) -> None:
+        if results.first_means is None:
+            return
+        self._results = results
         self.column.clear()
+        self.column.addItems(results.columns)
         self.plate.clear()
-        self.plot.hide()
-        self.column.addItems(results.columns if results.plates else [])
         for plate in results.plates:
             self.plate.addItem(Path(plate).name, plate)
-        no_wells = "No wells were found in the names. Give a file pattern with {well}."
-        self.hint.setText("Click a well to open its image." if results.plates else no_wells)
+        self._show_means((results.first_means, results.columns[0]))
 
-    def show_means(self, means: Array) -> None:
-        self.means = means
-        self.plot.show_drawing(lambda figure: _draw(figure, means, self.column.currentText()))
+    def _update(self) -> None:
+        job = _means_job(self._results, self.column.currentText(), self.plate.currentData())
+        self._host.start(job, self._show_means, live=True)
+
+    def _show_means(self, found: tuple[Array, str]) -> None:
+        self.means = found[0]
+        self.plot.show_drawing(lambda figure: _draw(figure, *found))
 
     def _click(self, event: Any) -> None:
-        if event.inaxes is not None and event.inaxes.images:
-            self.well_chosen.emit(well_name(round(event.ydata), round(event.xdata)))
+        if event.inaxes is None or not event.inaxes.images:
+            return
+        well = well_name(round(event.ydata), round(event.xdata))
+        field = self._clicks[well]
+        self._clicks = Counter({well: field + 1})
+
+        def show(layers: list[LayerData]) -> None:
+            opened = show_field(self._host.viewer, layers)[0].metadata["path"]
+            self._host.say(f"{well}: {Path(opened).name}")
+
+        with self._host.reporting():
+            plate = self.plate.currentData()
+            job = well_layers_job(self._results, well, plate, field, self._reading())
+            self._host.start(job, show, live=True)
 
 
-def _draw(figure: Figure, means: Array, column: str) -> None:
+def _means_job(results: PlateResults, name: str, plate: str) -> Job[tuple[Array, str]]:
+    yield Progress("Reading the results")
+    return results.means(name, plate), name
+
+
+def _draw(figure: Figure, means: Array, name: str) -> None:
     axes = figure.add_subplot()
     rows, columns = means.shape
     picture = axes.imshow(means, cmap="viridis")
@@ -74,5 +95,5 @@ def _draw(figure: Figure, means: Array, column: str) -> None:
     axes.set_yticks(np.arange(rows + 1) - 0.5, minor=True)
     axes.grid(which="minor", color="#808080", linewidth=0.5)
     axes.tick_params(which="both", length=0, labeltop=True, labelbottom=False)
-    axes.spines[:].set_visible(False)
-    figure.colorbar(picture, location="bottom", aspect=30, label=f"Mean {column}")
+    axes.spines[:].set(visible=True, color="#808080", linewidth=0.5)
+    figure.colorbar(picture, location="bottom", aspect=30, label=f"Mean {name}")
