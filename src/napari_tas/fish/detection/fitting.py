@@ -1,4 +1,8 @@
-"""Gaussians fitted to all dots together, so that neighbours do not distort each other."""
+"""Gaussians fitted to all dots together, so that neighbours do not distort each other.
+
+A Gaussian and its derivatives are products of one profile along each axis. So the sums of least
+squares are taken along the axes, and only the residual is visited pixel by pixel.
+"""
 
 import math
 from typing import NamedTuple
@@ -10,8 +14,27 @@ from napari_tas.core.jit import kernel
 
 # The parameters of a dot. A plane has only the first five.
 _BASE, _HEIGHT, _Y, _X, _SIGMA, _Z, _SIGMA_Z = range(7)
-# Overlapping dots each correct the error that they share, so later steps are shortened.
-_STEPS = (1.0, 1.0, 0.9, 0.7, 0.7)
+_CENTRE, _WIDTH = np.array([[_Z, _Y, _X], [_SIGMA_Z, _SIGMA, _SIGMA]])
+# Steps are taken in units of these parameters, in which all weigh alike.
+_UNIT = np.array([_HEIGHT, _HEIGHT, _SIGMA, _SIGMA, _SIGMA, _SIGMA_Z, _SIGMA_Z])
+# The profiles along an axis: 1, and the Gaussian times the 0th to 2nd power of the distance.
+_FLAT, _BELL, _SHIFT, _SPREAD = range(4)
+# The terms of the derivatives: the parameter, and the profile along z, y and x.
+_TERMS = np.array(
+    [
+        (_BASE, _FLAT, _FLAT, _FLAT),
+        (_HEIGHT, _BELL, _BELL, _BELL),
+        (_Y, _BELL, _SHIFT, _BELL),
+        (_X, _BELL, _BELL, _SHIFT),
+        (_SIGMA, _BELL, _SPREAD, _BELL),
+        (_SIGMA, _BELL, _BELL, _SPREAD),
+        (_Z, _SHIFT, _BELL, _BELL),
+        (_SIGMA_Z, _SPREAD, _BELL, _BELL),
+    ]
+)
+_ROUNDS = 5
+_SETTLED = 0.03  # a step after which the next would be some ten times smaller
+_DAMPING = 1e-3
 _MAX_RADIUS = 24
 
 
@@ -43,22 +66,11 @@ def fit_dots(values: Array, centres: Array, sigmas: Array, stretch: float) -> Fi
     highest = [np.inf * ones, height * 4, y + shift, x + shift, sigmas * 2.5, z + 1.5, 12 * ones]
     low = np.column_stack(lowest).clip([-np.inf, 0, -0.49, -0.49, 0.4, -0.49, 0])
     high = np.column_stack(highest).clip(None, [np.inf, np.inf, rows, columns, 30, last[0], 12])
-    # Steps are solved for in units in which all parameters weigh alike.
     free = 5 if len(values) == 1 else 7
-    units = np.column_stack([height, height, sigmas, sigmas, sigmas, depths, depths])[:, :free]
-    residual, scratch = np.empty_like(values), np.empty((2, 2 * _MAX_RADIUS + 1))
-    for length in _STEPS:
-        normal, slope = np.zeros((len(dots), free, free)), np.zeros((len(dots), free))
-        _subtract_dots(values, boxes, dots, residual, scratch[0])
-        _normal_equations(residual, boxes, dots, normal, slope, scratch[0], scratch[1])
-        normal *= units[:, :, None] * units[:, None] / height[:, None, None] ** 2
-        slope *= units / height[:, None] ** 2
-        move = np.linalg.solve(normal + 1e-3 * np.eye(free), slope[..., None])[..., 0]
-        move /= np.maximum(1, 2 * np.abs(move).max(axis=1, keepdims=True))
-        dots[:, :free] += length * move * units
-        dots = dots.clip(low, high)
+    scratch = np.ones((3, 2 * _MAX_RADIUS + 1, 4)), np.empty((3, 4, 4)), np.empty((free, free + 1))
+    _refine(values.copy(), boxes, dots, low, high, np.ones(len(dots)), *scratch)
     sharpness = (step / np.maximum(top - dots[:, _BASE], 1e-30)).clip(0, 1)
-    return Fit(dots[:, [_Z, _Y, _X]], *dots[:, [_HEIGHT, _SIGMA, _SIGMA_Z]].T, sharpness)
+    return Fit(dots[:, _CENTRE], *dots[:, [_HEIGHT, _SIGMA, _SIGMA_Z]].T, sharpness)
 
 
 def _first_look(values: Array, nearest: Array, boxes: Array) -> tuple[Array, Array, Array]:
@@ -76,56 +88,123 @@ def _first_look(values: Array, nearest: Array, boxes: Array) -> tuple[Array, Arr
 
 
 @kernel()
-def _subtract_dots(values: Array, boxes: Array, dots: Array, residual: Array, row: Array) -> None:
-    """Within the boxes, set `residual` to `values` without the dots."""
-    for n in range(len(dots)):
-        for z in range(boxes[n, 0, 0], boxes[n, 1, 0]):
-            for y in range(boxes[n, 0, 1], boxes[n, 1, 1]):
-                for x in range(boxes[n, 0, 2], boxes[n, 1, 2]):
-                    residual[z, y, x] = values[z, y, x]
-    for n in range(len(dots)):
-        dot, left, right = dots[n], boxes[n, 0, 2], boxes[n, 1, 2]
-        for x in range(left, right):
-            row[x - left] = _bell((x - dot[_X]) / dot[_SIGMA])
-        for z in range(boxes[n, 0, 0], boxes[n, 1, 0]):
-            plane = dot[_HEIGHT] * _bell((z - dot[_Z]) / dot[_SIGMA_Z])
-            for y in range(boxes[n, 0, 1], boxes[n, 1, 1]):
-                line = plane * _bell((y - dot[_Y]) / dot[_SIGMA])
-                for x in range(left, right):
-                    residual[z, y, x] -= line * row[x - left]
-
-
-@kernel(fastmath={"contract", "arcp"})
-def _normal_equations(
-    residual: Array, boxes: Array, dots: Array, normal: Array, slope: Array, row: Array, d: Array
+def _refine(
+    residual: Array,
+    boxes: Array,
+    dots: Array,
+    low: Array,
+    high: Array,
+    moved: Array,
+    profiles: Array,
+    sums: Array,
+    system: Array,
 ) -> None:
-    """Add up JᵀJ in `normal` and Jᵀr in `slope` for each dot, with `d` for a row of J."""
-    free = slope.shape[1]
-    d[_BASE] = 1.0
-    for n in range(len(dots)):
-        dot, left, right = dots[n], boxes[n, 0, 2], boxes[n, 1, 2]
-        height, sigma, sigma_z = dot[_HEIGHT], dot[_SIGMA], dot[_SIGMA_Z]
-        for x in range(left, right):
-            row[x - left] = _bell((x - dot[_X]) / sigma)
-        for z in range(boxes[n, 0, 0], boxes[n, 1, 0]):
-            w = (z - dot[_Z]) / sigma_z
-            for y in range(boxes[n, 0, 1], boxes[n, 1, 1]):
-                v = (y - dot[_Y]) / sigma
-                line = _bell(w) * _bell(v)
-                for x in range(left, right):
-                    error = residual[z, y, x] - dot[_BASE]
-                    if math.isnan(error):
-                        continue
-                    u, shape = (x - dot[_X]) / sigma, line * row[x - left]
-                    flat, deep = height * shape / sigma, height * shape / sigma_z
-                    d[_HEIGHT], d[_Y], d[_X] = shape, flat * v, flat * u
-                    d[_SIGMA], d[_Z], d[_SIGMA_Z] = flat * (u * u + v * v), deep * w, deep * w * w
-                    for i in range(free):
-                        slope[n, i] += d[i] * error
-                        for j in range(free):
-                            normal[n, i, j] += d[i] * d[j]
+    """Take the dots out of `residual`, and give each in turn a Gauss–Newton step."""
+    free = len(system)
+    for turn in range(_ROUNDS + 1):
+        for n in range(len(dots)):
+            dot, box = dots[n], boxes[n]
+            # The first step is never the last, as the neighbours have yet to make theirs.
+            if turn > 2 and moved[n] < _SETTLED:
+                continue
+            if turn:
+                _set_profiles(dot, box, profiles)
+                _normal_matrix(box, profiles, sums, system)
+                _add_residual(residual, box, dot, profiles, system)
+                _paint(residual, box, dot[_HEIGHT], profiles)
+                moved[n] = _solve(system)
+                for i in range(free):
+                    system[i, free] *= dot[_UNIT[i]] / max(1.0, 2 * moved[n])
+                for i in range(free):
+                    dot[i] = min(max(dot[i] + system[i, free], low[n, i]), high[n, i])
+            _set_profiles(dot, box, profiles)
+            _paint(residual, box, -dot[_HEIGHT], profiles)
 
 
-@kernel(inline="always")
-def _bell(distance: float) -> float:
-    return math.exp(-0.5 * distance * distance)
+@kernel()
+def _set_profiles(dot: Array, box: Array, profiles: Array) -> None:
+    for axis in range(3):
+        for i in range(box[1, axis] - box[0, axis]):
+            distance = (box[0, axis] + i - dot[_CENTRE[axis]]) / dot[_WIDTH[axis]]
+            bell = math.exp(-0.5 * distance * distance)
+            profiles[axis, i, _BELL] = bell
+            profiles[axis, i, _SHIFT] = bell * distance
+            profiles[axis, i, _SPREAD] = bell * distance * distance
+
+
+@kernel()
+def _paint(image: Array, box: Array, height: float, profiles: Array) -> None:
+    for z in range(box[1, 0] - box[0, 0]):
+        for y in range(box[1, 1] - box[0, 1]):
+            line = height * profiles[0, z, _BELL] * profiles[1, y, _BELL]
+            for x in range(box[1, 2] - box[0, 2]):
+                at = box[0, 0] + z, box[0, 1] + y, np.uintp(box[0, 2] + x)
+                image[at] += line * profiles[2, x, _BELL]
+
+
+@kernel()
+def _normal_matrix(box: Array, profiles: Array, sums: Array, system: Array) -> None:
+    """Set `system` to JᵀJ over the whole box, with a last column of zeros."""
+    sums.fill(0)
+    system.fill(0)
+    for axis in range(3):
+        for i in range(box[1, axis] - box[0, axis]):
+            for a in range(4):
+                for b in range(4):
+                    sums[axis, a, b] += profiles[axis, i, a] * profiles[axis, i, b]
+    for a in range(len(system) + 1):
+        for b in range(len(system) + 1):
+            across = sums[1, _TERMS[a, 2], _TERMS[b, 2]] * sums[2, _TERMS[a, 3], _TERMS[b, 3]]
+            system[_TERMS[a, 0], _TERMS[b, 0]] += sums[0, _TERMS[a, 1], _TERMS[b, 1]] * across
+
+
+@kernel()
+def _add_residual(residual: Array, box: Array, dot: Array, profiles: Array, system: Array) -> None:
+    """Add Jᵀr to the last column of `system`, and take unknown pixels out of JᵀJ."""
+    free, base = len(system), dot[_BASE]
+    for z in range(box[1, 0] - box[0, 0]):
+        for y in range(box[1, 1] - box[0, 1]):
+            flat = bell = shift = spread = 0.0
+            for x in range(box[1, 2] - box[0, 2]):
+                error = residual[box[0, 0] + z, box[0, 1] + y, np.uintp(box[0, 2] + x)] - base
+                if math.isnan(error):
+                    _leave_out(z, y, x, profiles, system)
+                    continue
+                flat += error
+                bell += error * profiles[2, x, _BELL]
+                shift += error * profiles[2, x, _SHIFT]
+                spread += error * profiles[2, x, _SPREAD]
+            row = flat, bell, shift, spread
+            for a in range(free + 1):
+                line = profiles[0, z, _TERMS[a, 1]] * profiles[1, y, _TERMS[a, 2]]
+                system[_TERMS[a, 0], free] += line * row[_TERMS[a, 3]]
+    for i in range(free):
+        system[i, free] /= dot[_HEIGHT]
+
+
+@kernel()
+def _leave_out(z: int, y: int, x: int, profiles: Array, system: Array) -> None:
+    for a in range(len(system) + 1):
+        for b in range(len(system) + 1):
+            product = 1.0
+            for axis, i in enumerate((z, y, x)):
+                product *= profiles[axis, i, _TERMS[a, axis + 1]]
+                product *= profiles[axis, i, _TERMS[b, axis + 1]]
+            system[_TERMS[a, 0], _TERMS[b, 0]] -= product
+
+
+@kernel()
+def _solve(system: Array) -> float:
+    """Leave the solution in the last column, and return its largest magnitude."""
+    free, largest = len(system), 0.0
+    for i in range(free):
+        system[i, i] += _DAMPING
+        for j in range(free):
+            if j != i:
+                factor = system[j, i] / system[i, i]
+                for k in range(i + 1, free + 1):
+                    system[j, k] -= factor * system[i, k]
+    for i in range(free):
+        system[i, free] /= system[i, i]
+        largest = max(largest, abs(system[i, free]))
+    return largest
