@@ -75,7 +75,7 @@ def stain(rng, radial, texture, style):
     light *= np.exp(texture * rng.uniform(0.6, 1.3))
     holes = blobs(rng, radial < 0.6, rng.integers(5), size * rng.uniform(0.04, 0.11))
     light *= 1 - style.nucleoli * np.minimum(2 * holes**2, 1)
-    spots = blobs(rng, radial < 0.9, rng.integers(4, 35), size * rng.uniform(0.014, 0.04))
+    spots = blobs(rng, radial < 0.9, rng.integers(4, 35), size * rng.uniform(0.014, 0.045))
     light += style.chromocentres * spots
     light *= np.clip((1 - radial) * size / 2 + 0.5, 0, 1)
     if rng.random() < 0.04:
@@ -170,7 +170,7 @@ def scene(seed):
         brightness_spread=rng.uniform(0.08, 0.5),
         dome=sometimes(rng, 0.7, 0, 0.7),
         rim=sometimes(rng, 0.25, 0.1, 0.85),
-        chromocentres=sometimes(rng, 0.45, 0.3, 2.5),
+        chromocentres=log_uniform(rng, 0.3, 5) * (rng.random() < 0.5),
         nucleoli=sometimes(rng, 0.6, 0.2, 0.9),
         overlap=log_uniform(rng, 0.02, 0.3),
     )

@@ -26,6 +26,7 @@ from napari_tas.segmentation.tiled import (
     projection,
     read,
     survey_job,
+    through,
     tiles_for,
 )
 
@@ -69,7 +70,7 @@ def segment_cells_job(
     nuclei = yield from segment_nuclei_job(
         nuclear, pixel_size=spacing, settings=settings, nucleus_stack="projection"
     )
-    dropped = not_in_interphase(nuclei, nuclear) if settings.interphase_only else []
+    dropped = not_in_interphase(nuclei, nuclear) if settings.interphase_only else np.empty(0)
     return (
         yield from _from_nuclei_job(protein, nuclei[0] if nuclei.ndim == 3 else nuclei, dropped)
     )
@@ -121,7 +122,7 @@ def _at_full_size(cells: Array, window: tuple[slice, ...]) -> Array:
     return restored(cells, inside, tuple(span.stop - span.start for span in window))
 
 
-def _from_nuclei_job(protein: LazyArray, nuclei: Array, dropped: Array | list[int]) -> Job[Array]:
+def _from_nuclei_job(protein: LazyArray, nuclei: Array, dropped: Array) -> Job[Array]:
     cells = no_labels(protein.shape)
     regions = yield from find_regions_job(nuclei)
     if not len(regions):
@@ -133,7 +134,7 @@ def _from_nuclei_job(protein: LazyArray, nuclei: Array, dropped: Array | list[in
         yield Progress("Finding cells", done, len(parts))
         own = np.asarray(nuclei[tile.outer])
         found = np.where(own > 0, own, _at_full_size(_grown(own, *bodies(tile.outer)), tile.outer))
-        cells[(..., *tile.inner)] = np.where(np.isin(found, dropped), 0, found)[tile.crop]
+        cells[through(tile.inner)] = np.where(np.isin(found, dropped), 0, found)[tile.crop]
     return cells
 
 

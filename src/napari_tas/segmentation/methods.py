@@ -32,7 +32,7 @@ def _grouped(maps: Array) -> Array:
     inside, depth, ways = maps[0], maps[1], maps[2:]
     cores, count = ndimage.label(expit(depth) > _CORE_DEPTH)
     pixels = np.nonzero(inside > 0)
-    ends = (pixels + _WAY_UNIT * ways[:, *pixels]).round().astype(np.intp)
+    ends = (pixels + _WAY_UNIT * ways[:, inside > 0]).round().astype(np.intp)
     labels = np.zeros_like(cores)
     labels[pixels] = cores.flat[np.ravel_multi_index(ends, cores.shape, mode="clip")]
     # Pixels that point at no core go with their neighbours.
@@ -48,7 +48,9 @@ def by_threshold(plane: Array, diameter: float) -> Array:
     small = rescaled(plane, WORKING_DIAMETER / diameter)
     smooth = ndimage.gaussian_filter(small, 1)
     width = 3 * WORKING_DIAMETER
-    signal = smooth - ndimage.uniform_filter(ndimage.grey_opening(smooth, width), width)
+    # Without the margin, light that rises towards a side would be left over there.
+    floor = ndimage.grey_opening(np.pad(smooth, width, "edge"), width)
+    signal = smooth - ndimage.uniform_filter(floor, width // 3)[width:-width, width:-width]
     # The root keeps a few bright nuclei from lifting the threshold above the dim ones.
     threshold = threshold_otsu(np.sqrt(signal.clip(0))) ** 2
     noise = np.median(abs(small - smooth))

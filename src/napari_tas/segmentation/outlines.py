@@ -50,7 +50,8 @@ class Outlines:
     def _edge_width(self, image: LazyArray, diameters: Array, rows: slice) -> Array:
         across = _PROFILE[:, None] * diameters[rows]
         y, x = self._along(self._radii[rows] + across[..., None], rows)
-        depths = np.linspace(*self._planes[rows].T, _PLANES if len(image.shape) == 3 else 1)
+        first, last = self._planes[rows].T
+        depths = np.linspace(first, last, _PLANES if len(image.shape) == 3 else 1)
         z = depths.round().astype(int)[:, None, :, None]
         light = np.fmax.reduce(_values(image, z, y, x).astype(float))
         free = (self._neighbours[rows] == 0) & np.isfinite(light).all(axis=0)
@@ -71,7 +72,7 @@ def _values(array: LazyArray, z: Array, y: Array, x: Array) -> Array:
     keys = np.ravel_multi_index(tuple(flat // sizes[:, None]), counts)
     values = np.zeros(keys.shape, array.dtype)
     for key in np.unique(keys):
-        chosen, corner = keys == key, np.unravel_index(key, counts) * sizes
+        chosen, corner = keys == key, sizes * np.array(np.unravel_index(key, counts))
         tile = np.asarray(array[tuple(map(slice, corner, corner + sizes))])
         values[chosen] = tile[tuple(flat[:, chosen] - corner[:, None])]
     return values.reshape(places.shape[1:])

@@ -20,7 +20,7 @@ AREA_FACTOR = 4
 _MOST_CONTACT = 0.2
 # An edge is blurred when it is this many times as wide as the median and this share of the
 # nucleus's diameter. Where all are blurred alike, the larger share decides alone.
-_BLUR_FACTOR, _BLUR_SHARE, _HOPELESS_SHARE = 1.8, 0.2, 0.42
+_BLUR_FACTOR, _BLUR_SHARE, _HOPELESS_SHARE = 1.8, 0.2, 0.36
 _SHARP_PIXELS = 4
 # Fewer nuclei than this say nothing about what is usual.
 _ENOUGH = 3

@@ -52,12 +52,9 @@ def rescaled(plane: Array, zoom: float) -> Array:
 def restored(labels: Array, inside: Array, shape: tuple[int, ...]) -> Array:
     """Labels at the image's own `shape`, with smooth outlines where `inside` passes through 0."""
     result = np.zeros(shape, np.int32)
-    padded = (
-        np.pad(labels.astype(np.int32), 1, "edge"),
-        np.pad(inside.astype(np.float32), 1, "edge"),
-    )
-    across = ((np.arange(n) + 0.5) * m / n + 0.5 for n, m in zip(shape, labels.shape, strict=True))
-    _interpolate(*padded, *across, result)
+    y, x = ((np.arange(n) + 0.5) * m / n + 0.5 for n, m in zip(shape, labels.shape, strict=True))
+    labels, inside = np.pad(labels, 1, "edge"), np.pad(inside, 1, "edge")
+    _interpolate(labels.astype(np.int32), inside.astype(np.float32), y, x, result)
     return result
 
 

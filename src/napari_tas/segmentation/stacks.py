@@ -7,6 +7,7 @@ from scipy import ndimage
 from scipy.signal import find_peaks
 
 from napari_tas.core.arrays import Array
+from napari_tas.segmentation.tiled import through
 
 # A nucleus may be missed in this many planes in a row.
 _GAP = 2
@@ -21,7 +22,7 @@ def has_layers(stack: Array, projected: Array, background: float) -> bool:
     """Whether the stain under any of the projection's nuclei has two humps along z."""
     for old, box in enumerate(ndimage.find_objects(projected), 1):
         if box is not None:
-            column = stack[(..., *box)][:, projected[box] == old]
+            column = stack[through(box)][:, projected[box] == old]
             if len(_valleys(np.nansum(column - np.float64(background), axis=1))):
                 return True
     return False

@@ -3,7 +3,7 @@
 import math
 import tempfile
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import ndimage
@@ -29,9 +29,13 @@ class Survey(NamedTuple):
     windows: list[tuple[slice, ...]]
 
 
+def through(window: tuple[slice, ...]) -> tuple[Any, ...]:
+    """The index of a window, through all planes."""
+    return (..., *window)
+
+
 def read(image: LazyArray, window: tuple[slice, ...]) -> Array:
-    """A YX window, through all planes."""
-    return np.asarray(image[(..., *window)])
+    return np.asarray(image[through(window)])
 
 
 def projection(pixels: Array) -> Array:
@@ -93,7 +97,7 @@ def label_by_tile_job(
     windows = [tile.outer for tile in parts]
     results = ordered_map(find, windows) if len(parts) > 1 else map(find, windows)
     for done, (tile, found) in enumerate(zip(parts, results, strict=True), 1):
-        count += _add_new(labels[(..., *tile.outer)], found, tile.crop, count)
+        count += _add_new(labels[through(tile.outer)], found, tile.crop, count)
         yield Progress(stage, done, len(parts))
     return labels
 
@@ -104,7 +108,6 @@ def _add_new(canvas: Array, found: Array, own: tuple[slice, ...], count: int) ->
     Owning objects by their centres would lose or double some: two tiles see an object slightly
     differently, and can disagree on which side of the seam its centre lies.
     """
-    free = canvas if canvas.ndim == found.ndim else canvas[0]
     added = 0
     for old, box in enumerate(ndimage.find_objects(found), 1):
         if box is None or any(
@@ -113,8 +116,9 @@ def _add_new(canvas: Array, found: Array, own: tuple[slice, ...], count: int) ->
         ):
             continue
         mask = found[box] == old
-        unpainted = mask & (free[box] == 0)
+        painted = canvas[through(box)]
+        unpainted = mask & ((painted if painted.ndim == mask.ndim else projection(painted)) == 0)
         if 2 * np.count_nonzero(unpainted) > np.count_nonzero(mask):
             added += 1
-            np.copyto(canvas[(..., *box)], count + added, where=unpainted)
+            np.copyto(painted, count + added, where=unpainted)
     return added
