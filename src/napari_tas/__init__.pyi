@@ -30,7 +30,7 @@ from .phenotype.difference import difference as difference
 from .phenotype.exploring import cluster as cluster
 from .phenotype.exploring import most_similar as most_similar
 from .phenotype.exploring import most_typical as most_typical
-from .phenotype.sets import measure_set as measure_set
+from .phenotype.measuring import measure_set as measure_set
 from .phenotype.training import evaluate as evaluate
 from .phenotype.training import train as train
 from .segmentation.cells import segment_cells as segment_cells

@@ -1,5 +1,6 @@
 import shutil
 
+import imageio.v3 as iio
 import numpy as np
 import pandas as pd
 import pytest
@@ -68,6 +69,51 @@ def test_bad_files_are_named_and_the_rest_is_used(folders):
     assert "a_grey.tif: It is 2D with 1 channel, but most" in result.failures[1]
     assert "blank.tif" in result.notes()[0]
     assert (len(result.table), result.accuracy) == (15, 1)
+
+
+def in_colour(grey, *tint):
+    return grey[..., None] * np.uint8(tint)
+
+
+def grey_cells(folder, save_as):
+    """The proteins of ten cells as PNG files, in the forms of `save_as` by turns."""
+    for name in ("golgi", "vesicles"):
+        (folder / name).mkdir(parents=True)
+        for seed in range(5):
+            pixels = save_as[seed % len(save_as)](one_cell(name, seed).protein)
+            iio.imwrite(folder / name / f"{seed}.png", pixels)
+    return folder
+
+
+def test_one_stain_is_the_same_in_grey_and_in_any_colour(tmp_path):
+    forms = [np.copy, lambda a: in_colour(a, 0, 1, 0), lambda a: in_colour(a, 1, 0, 1)]
+    grey = nt.train(grey_cells(tmp_path / "grey", forms[:1]))
+    expected = grey.predict(tmp_path / "grey")["confidence"]
+    mixed = nt.train(grey_cells(tmp_path / "mixed", forms))
+    assert mixed.validation == grey.validation
+    assert grey.predict(tmp_path / "mixed")["confidence"].equals(expected)
+    green = nt.train(grey_cells(tmp_path / "green", forms[1:2]))
+    assert green.predict(tmp_path / "grey")["confidence"].equals(expected)
+    red = in_colour(one_cell("golgi").protein, 1, 0, 0)
+    assert green.predict(red)["reason"].item() == "channel green is blank or only noise"
+    assert len(nt.measure_set(tmp_path / "green", crop=True).table) >= 10
+
+
+def test_a_second_stain_in_a_few_pictures_is_not_dropped(tmp_path):
+    folder = grey_cells(tmp_path, [lambda a: in_colour(a, 0, 1, 0)])
+    cell = one_cell("golgi")
+    both = in_colour(cell.protein, 0, 1, 0) + in_colour(cell.nuclear, 0, 0, 1)
+    iio.imwrite(folder / "golgi" / "both.png", both)
+    iio.imwrite(folder / "golgi" / "black.png", both * 0)
+    model = nt.train(folder)
+    assert model.header.images.channels.measured == (0, 1, 2)
+    assert (len(model.evaluation.table), model.evaluation.failures) == (11, ())
+    assert "blank" in model.predict(folder / "golgi" / "black.png")["reason"].item()
+
+
+def test_a_folder_and_its_table_in_any_order_give_one_result(folders):
+    listing(folders).sample(frac=1, random_state=0).to_csv(folders / "set.csv", index=False)
+    assert nt.evaluate(folders / "set.csv").validation == nt.evaluate(folders).validation
 
 
 def test_channels_are_matched_by_name_within_a_set(folders):

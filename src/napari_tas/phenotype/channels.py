@@ -1,12 +1,17 @@
 """Which channels play which part, and where they lie in another image."""
 
+import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
+import numpy as np
+
 from napari_tas.core.errors import InputError
-from napari_tas.io.image import FieldOfView, nuclear_channel
+from napari_tas.io.image import RGB, FieldOfView, nuclear_channel
 from napari_tas.phenotype.settings import MeasureSettings
+
+_FINGERPRINT_SIDE = 2048
 
 
 @dataclass(frozen=True)
@@ -52,6 +57,9 @@ class Channels:
         folded = [name.casefold() for name in names]
         if all(not name.isdecimal() and name.casefold() in folded for name in wanted):
             return self._moved(names, [folded.index(name.casefold()) for name in wanted])
+        is_grey = len(wanted) == 1 and wanted[0].isdecimal()
+        if is_grey and (stain := sole_stain(field)) is not None:
+            return self._moved(names, [stain])
         places = self.used if len(names) == len(self.names) else range(len(names))
         if len(places) == len(wanted) and all(
             map(_may_be_same, wanted, (names[i] for i in places))
@@ -62,6 +70,9 @@ class Channels:
             "like those in training, or name the channels that stand for the model's with "
             "--use-channels (use_channels= in Python, 'Use channels' in the widget)."
         )
+
+    def only(self, index: int) -> Self:
+        return replace(self, measured=(index,), nuclear=index if index == self.nuclear else None)
 
     def ordered_like(self, other: "Channels") -> Self:
         """With each measured channel that `other` has too in the place that it has there."""
@@ -91,6 +102,27 @@ class Channels:
         }
         names = tuple(ours.get(index, name) for index, name in enumerate(names))
         return type(self)(names, tuple(place[index] for index in self.measured), nuclear)
+
+
+def fingerprints(field: FieldOfView, channels: Sequence[int]) -> tuple[int, ...]:
+    """A number for each channel that is not flat, which a copy shares whatever its gain."""
+    middle = [
+        slice(max(length - _FINGERPRINT_SIDE, 0) // 2, (length + _FINGERPRINT_SIDE) // 2)
+        for length in field.data.shape[-2:]
+    ]
+    depth = [field.data.shape[1] // 2] * (field.data.ndim - 3)
+    planes = (np.asarray(field.data[(index, *depth, *middle)]) for index in channels)
+    rises = (np.packbits(plane[:, 1:] > plane[:, :-1]) for plane in planes)
+    return tuple(zlib.crc32(bits.data) for bits in rises if bits.any())
+
+
+def sole_stain(field: FieldOfView) -> int | None:
+    """The channel that says all of a colour picture in one colour, such as green on black."""
+    if field.channel_names not in (RGB, ("0", "1", "2")):
+        return None
+    prints = [fingerprints(field, [index]) for index in range(3)]
+    lit = set(filter(None, prints))
+    return prints.index(lit.pop()) if len(lit) == 1 else None
 
 
 def spell(names: Sequence[str]) -> str:

@@ -14,10 +14,11 @@ from napari_tas.core.jobs import Job, Progress, blocking, finish
 from napari_tas.io.atomic import PathLike
 from napari_tas.learning.validation import RepeatedSplits
 from napari_tas.phenotype.channels import Channels
-from napari_tas.phenotype.evaluation import evaluate_set_job, splits_headline
+from napari_tas.phenotype.evaluation import check_set, evaluate_set_job, splits_headline
 from napari_tas.phenotype.examples import labelled_fields
 from napari_tas.phenotype.fields import field_rows_job, find_cells_job
-from napari_tas.phenotype.sets import MeasuredSet, class_items, measure_items_job
+from napari_tas.phenotype.measuring import class_items, measure_items_job
+from napari_tas.phenotype.sets import MeasuredSet
 from napari_tas.phenotype.settings import CompareSettings, SetSettings, TrainSettings
 
 # The paper, too, takes these of single cells only.
@@ -56,7 +57,7 @@ class Comparison:
 
     def __repr__(self) -> str:
         formats = {"accuracy": "{:.1%}".format}
-        table = self.table.to_string(index=False, formatters=formats, float_format="%.1f")
+        table = self.table.to_string(index=False, formatters=formats, float_format="%.2f")
         return "\n".join([table, "", *self.split_lines(), *self.notes])
 
 
@@ -75,6 +76,7 @@ def compare_job(
     if not plans:
         raise InputError("These feature sets need single cells. Compare with --regions cells.")
     items = class_items(source, settings)
+    check_set(items, settings)
     rows: list[dict[str, Any]] = []
     splits, notes, failures = None, [], []
     for regions, sets in plans.items():

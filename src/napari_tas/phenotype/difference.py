@@ -53,7 +53,7 @@ def difference_job(
     Cells and frames are averaged into their image, and images into their well (or `group`),
     before the conditions are shuffled among those. `options` are `DifferenceSettings` fields.
 
-    >>> from napari_tas.phenotype.sets import measure_set
+    >>> from napari_tas.phenotype.measuring import measure_set
     >>> from napari_tas.simulate.localisation import write_training_set
     >>> images = measure_set(write_training_set("set", ["golgi", "vesicles"], per_class=6))
     >>> difference(images).p_value < 0.01

@@ -1,5 +1,6 @@
 """How well a set's classes can be told apart, on images that training has not seen."""
 
+from collections.abc import Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass
 from typing import Any
@@ -8,7 +9,9 @@ import pandas as pd
 
 from napari_tas.core.errors import InputError
 from napari_tas.core.jobs import Job
-from napari_tas.learning.classifier import TunedClassifier
+from napari_tas.core.settings import split_list
+from napari_tas.io.inputs import Input
+from napari_tas.learning.classifier import TunedClassifier, class_codes
 from napari_tas.learning.validation import (
     Accuracy,
     RepeatedSplits,
@@ -16,9 +19,10 @@ from napari_tas.learning.validation import (
     cross_validate_job,
     repeated_splits_job,
 )
-from napari_tas.phenotype.sets import MeasuredSet
+from napari_tas.phenotype.sets import MeasuredSet, column_named
 from napari_tas.phenotype.settings import TrainSettings
 
+_COLUMNS_FROM_FILES = ("path", "position", "series", "time", "well")
 _BATCH_COLUMNS = ("well", "plate", "compound", "sample", "field")
 
 
@@ -100,6 +104,15 @@ class Evaluation:
         if self.splits:
             parts += [splits_headline(self.splits), _per_class(self.splits)]
         return "\n\n".join([*parts, *self.notes()])
+
+
+def check_set(items: Sequence[Input], settings: TrainSettings) -> None:
+    """Refuse one class or a mistyped group before any time is spent on measuring."""
+    class_codes([item.columns["class"] for item in items])
+    columns = dict.fromkeys(name for item in items for name in item.columns)
+    for name in split_list(settings.group or ""):
+        if name.casefold() not in _COLUMNS_FROM_FILES:
+            column_named(name, columns)
 
 
 def evaluate_set_job(

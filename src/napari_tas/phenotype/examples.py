@@ -1,7 +1,6 @@
 """Rows to learn from or to classify: features, what they were taken from, and what they lack."""
 
-import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any, Literal, NamedTuple, Self
 
@@ -21,7 +20,6 @@ from napari_tas.phenotype.settings import MeasureSettings, PredictSettings, SetS
 
 # Pixel sizes within this ratio count as the same magnification.
 SIZE_TOLERANCE = 1.1
-_FINGERPRINT_SIDE = 2048
 _BLANK = "the image is blank or only noise"
 
 
@@ -104,8 +102,12 @@ def _blank_job(field: FieldOfView, channels: Channels, rows: FieldRows) -> Job[l
         # mtas has tested this already, and also sees cells that are fainter than the noise.
         missing = np.isnan(rows.values[:, own]).all(axis=0)
         return [bool(part.all()) for part in missing.reshape(len(channels.measured), -1)]
+    return (yield from _survey_job(field, channels.measured))
+
+
+def _survey_job(field: FieldOfView, channels: Iterable[int]) -> Job[list[bool]]:
     blank = []
-    for index in channels.measured:
+    for index in channels:
         blank.append(bool((yield from survey(Plane(field.data[index]))).reason))
     return blank
 
@@ -118,7 +120,14 @@ def comparable_examples_job(
     wishes: PredictSettings,
 ) -> Job[Examples]:
     """Measure a new field as the images of `kind` were, or name how it differs from them."""
-    channels = kind.channels.find_in(field, wishes.use_channels)
+    try:
+        channels = kind.channels.find_in(field, wishes.use_channels)
+    except InputError:
+        # A blank image has no channels to speak of: black in colour is read as grey.
+        if not all((yield from _survey_job(field, range(len(field.data))))):
+            raise
+        channels, names = kind.channels, kind.channels.names
+        field = replace(field, data=field.data[[0] * len(names)], channel_names=names)
     ndim = field.data.ndim - 1 if labels is None else labels.ndim
     if ndim != kind.ndim:
         raise InputError(
@@ -139,7 +148,8 @@ def comparable_examples_job(
     field_side = kind.side if kind.regions == "field" else None
     examples = yield from examples_job(field, channels, settings, labels, field_side)
     lost = [place for place in examples.kind.blank if place not in kind.blank]
-    if not lost or not examples.usable.any():
+    is_part = examples.rows.labels is None and len(channels.measured) < len(channels.names)
+    if not lost or not (examples.usable.any() or is_part):
         return examples
     reason = f"channel {channels.names[channels.measured[lost[0]]]} is blank or only noise"
     rows = examples.rows._replace(reasons=[reason] * len(examples.usable))
@@ -157,18 +167,6 @@ def _check_pixel_size(kind: ImageKind, field: FieldOfView) -> None:
             f"{size:.3g} µm, and magnification changes the features. Train on images like it, or "
             "accept that with --any-pixel-size ('Any pixel size' in the widget)."
         )
-
-
-def fingerprints(field: FieldOfView, channels: Sequence[int]) -> tuple[int, ...]:
-    """A number for each channel that is not flat, which a copy shares whatever its gain."""
-    middle = [
-        slice(max(length - _FINGERPRINT_SIDE, 0) // 2, (length + _FINGERPRINT_SIDE) // 2)
-        for length in field.data.shape[-2:]
-    ]
-    depth = [field.data.shape[1] // 2] * (field.data.ndim - 3)
-    planes = (np.asarray(field.data[(index, *depth, *middle)]) for index in channels)
-    rises = (np.packbits(plane[:, 1:] > plane[:, :-1]) for plane in planes)
-    return tuple(zlib.crc32(bits.data) for bits in rises if bits.any())
 
 
 def labelled_fields(

@@ -30,7 +30,7 @@ def most_typical(measured: MeasuredSet, by: str | None = None) -> pd.DataFrame:
     With `by`, each value of that column, such as each class, is ranked round its own mean.
     Distances are root mean squares over the features, in standard deviations.
 
-    >>> from napari_tas.phenotype.sets import measure_set
+    >>> from napari_tas.phenotype.measuring import measure_set
     >>> from napari_tas.simulate.localisation import write_training_set
     >>> images = measure_set(write_training_set("set", ["golgi", "vesicles"], per_class=5))
     >>> most_typical(images, by="class").query("rank == 1")["class"].tolist()

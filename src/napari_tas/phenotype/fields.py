@@ -11,7 +11,7 @@ from napari_tas.core.jobs import Job, Progress, finish
 from napari_tas.features.regions import Regions, find_regions_job
 from napari_tas.features.rows import Rows, feature_names, measure_rows_job
 from napari_tas.io.image import FieldOfView, nuclear_channel
-from napari_tas.phenotype.channels import Channels, spell
+from napari_tas.phenotype.channels import Channels, fingerprints, spell
 from napari_tas.phenotype.settings import MeasureSettings
 
 NO_CELLS = "no cells were found"
@@ -81,6 +81,8 @@ def find_cells_job(field: FieldOfView, channels: Channels, settings: MeasureSett
     from napari_tas.segmentation.cells import segment_cells_job
 
     nuclear = nuclear_channel(channels.names) if channels.nuclear is None else channels.nuclear
+    if nuclear is not None and not fingerprints(field, [nuclear]):
+        nuclear = None  # A colour picture may have nothing in blue.
     stains = [index for index in channels.measured if index != nuclear] or channels.measured
     protein = field.data[stains[0]]
     if len(stains) > 1:

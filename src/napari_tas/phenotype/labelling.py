@@ -15,9 +15,9 @@ from napari_tas.io.atomic import PathLike
 from napari_tas.io.image import FieldOfView
 from napari_tas.learning.classifier import TunedClassifier
 from napari_tas.phenotype.cell_labels import CellLabels, LabelledImage, Mark, pack
-from napari_tas.phenotype.channels import Channels
+from napari_tas.phenotype.channels import Channels, fingerprints
 from napari_tas.phenotype.evaluation import evaluate_set_job
-from napari_tas.phenotype.examples import Examples, examples_job, fingerprints
+from napari_tas.phenotype.examples import Examples, examples_job
 from napari_tas.phenotype.model import PhenotypeModel, class_columns, fit_job
 from napari_tas.phenotype.sets import MeasuredSet
 from napari_tas.phenotype.settings import MeasureSettings, TrainSettings

@@ -25,7 +25,8 @@ from napari_tas.learning.model_file import read_model, write_model
 from napari_tas.learning.validation import Validation
 from napari_tas.phenotype.evaluation import Evaluation
 from napari_tas.phenotype.examples import ImageKind, comparable_examples_job
-from napari_tas.phenotype.sets import Inputs, MeasuredSet, blame, warn_of
+from napari_tas.phenotype.measuring import Inputs, blame, warn_of
+from napari_tas.phenotype.sets import MeasuredSet
 from napari_tas.phenotype.settings import ApplySettings, PredictSettings, SetSettings, TrainSettings
 
 

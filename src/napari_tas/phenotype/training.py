@@ -7,9 +7,10 @@ from typing import Any
 from napari_tas.core.jobs import Job, Progress, finish
 from napari_tas.io.atomic import PathLike
 from napari_tas.phenotype.cell_labels import CellLabels
-from napari_tas.phenotype.evaluation import Evaluation, evaluate_set_job
+from napari_tas.phenotype.evaluation import Evaluation, check_set, evaluate_set_job
+from napari_tas.phenotype.measuring import class_items, measure_items_job, warn_of
 from napari_tas.phenotype.model import PhenotypeModel, fit_job
-from napari_tas.phenotype.sets import MeasuredSet, class_items, measure_items_job, warn_of
+from napari_tas.phenotype.sets import MeasuredSet
 from napari_tas.phenotype.settings import SetSettings, TrainSettings
 
 
@@ -72,5 +73,6 @@ def evaluate_job(
     if not isinstance(source, MeasuredSet):
         yield Progress("Finding images")
         items = class_items(source, settings)
+        check_set(items, settings)
         source = yield from measure_items_job(items, SetSettings.resolve(settings), executor)
     return (yield from evaluate_set_job(source, settings, executor))

@@ -103,7 +103,7 @@ def difference(
 
 
 def _measure(inputs: list[Path], settings: SetSettings) -> "MeasuredSet":
-    from napari_tas.phenotype.sets import measure_set_job
+    from napari_tas.phenotype.measuring import measure_set_job
 
     measured = run(measure_set_job(inputs, settings=settings))
     for note in measured.notes():
@@ -118,7 +118,8 @@ def _report_ranks(
     output: Path | None,
     by: str | None = None,
 ) -> None:
-    wanted = (by, "rank", "distance", "path", "position", "time", "label")
+    part = by and measured.column(by).name
+    wanted = (part, "rank", "distance", "path", "position", "time", "label")
     first = table[table["rank"] <= top].filter(dict.fromkeys(wanted))
     _report(measured, table, output, first.to_string(index=False, float_format="%.3f"))
 

@@ -13,7 +13,8 @@ from napari_tas.core.colours import PALETTE, colour
 from napari_tas.core.errors import InputError
 from napari_tas.phenotype.difference import difference_job
 from napari_tas.phenotype.exploring import cluster_job, most_similar, most_typical
-from napari_tas.phenotype.sets import MeasuredSet, measure_set_job
+from napari_tas.phenotype.measuring import measure_set_job
+from napari_tas.phenotype.sets import MeasuredSet
 from napari_tas.phenotype.settings import ClusterSettings, DifferenceSettings
 from napari_tas.plugin.widgets.controls import folded, labelled, row, text_label
 from napari_tas.plugin.widgets.form import SettingsForm
