@@ -47,4 +47,4 @@ def test_patterns_and_histograms_leave_out_excluded_nuclei():
 
 def test_probes_that_are_not_colours_are_spelt_out():
     table = pd.DataFrame({"count_13": [2], "count_21": [3]})
-    assert patterns(table).tolist() == ["2 13, 3 21"]
+    assert patterns(table).tolist() == ["2×13, 3×21"]

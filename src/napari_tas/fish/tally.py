@@ -99,7 +99,7 @@ def patterns(nuclei: pd.DataFrame, probes: Sequence[str] | None = None) -> pd.Se
     if all(probe.casefold() in colours for probe in probes):
         names, joint = initials, ""
     else:
-        names, joint = [f" {probe}" for probe in probes], ", "
+        names, joint = [("×" if p[0].isdigit() else " ") + p for p in probes], ", "
     rows = nuclei[[COUNT_PREFIX + probe for probe in probes]].to_numpy().tolist()
     texts = [joint.join(f"{n}{name}" for n, name in zip(row, names, strict=True)) for row in rows]
     return pd.Series(texts, nuclei.index, str, name="pattern")

@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 
 from napari_tas.fish.report.html import PICTURED_FIELDS, write_report
-from napari_tas.fish.report.painter import Painter, probe_styles
-from napari_tas.fish.report.pictures import overlay, summarise_field
+from napari_tas.fish.report.painter import Painter
+from napari_tas.fish.report.pictures import summarise_field
+from napari_tas.fish.report.styles import probe_styles
 from napari_tas.fish.review.session import Review
 from support.counts import three_nuclei
 
@@ -37,7 +38,9 @@ def test_report_is_complete_and_self_contained(tmp_path):
         "For research use",
         "2R2G 1 50.0% 1.3–98.7%",
         "out of focus 1",
-        "slide/1.tif 2 3R1G 2R1G",
+        " 1.tif 2 3R1G 2R1G",
+        "✎#2 2R1G",
+        "slide/1.tif 3 2 pixels",
         "merge doublets: True",
         "numpy:",
     ):
@@ -47,7 +50,7 @@ def test_report_is_complete_and_self_contained(tmp_path):
 
 def test_names_stay_text(tmp_path):
     review = Review()
-    review.add(three_nuclei("<i>{{ 7*7 }}/<script>.tif", probes=("<video>", '"><u>')))
+    review.add(three_nuclei("</style><i>{{ 7*7 }}/<script>.tif", probes=("<video>", '"><u>')))
     review.report(tmp_path / "report.html")
     page = Page(tmp_path / "report.html")
     assert not page.tags & {"i", "script", "video", "u"}
@@ -72,9 +75,9 @@ def test_lazy_stacks_with_nan_are_drawn_like_their_projection():
         name: da.from_array(np.stack([image, image * np.nan]), chunks=40)
         for name, image in field.images.items()
     }
-    flat = overlay(field.result, field.nuclear, field.images)
-    assert flat.shape == (384, 640, 3)
-    np.testing.assert_array_equal(overlay(field.result, field.nuclear, stacks), flat)
+    flat = summarise_field(field.result, field.nuclear, field.images, "")
+    assert summarise_field(field.result, field.nuclear, stacks, "") == flat
+    assert summarise_field(field.result, field.nuclear, {}, "") != flat
 
 
 def test_a_thumbnail_marks_its_own_dots_where_they_are():

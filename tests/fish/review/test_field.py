@@ -126,3 +126,14 @@ def test_a_repainted_nucleus_takes_the_place_of_its_new_detection():
     again.adopt(field)
     assert again.nuclei["excluded"].tolist() == ["", "out of focus", ""]
     assert (again.labels == 7).sum() == 25 * 21
+
+
+def test_a_brush_neither_readmits_a_neighbour_nor_makes_a_speck_a_nucleus():
+    field = three_nuclei()
+    field.labels[5:7, 63:67] = 4
+    field.set_labels(field.labels)
+    assert field.nuclei["excluded"].tolist() == ["", "", "out of focus", "too small"]
+    field.labels[26:32, 65:86] = 3
+    field.labels[50:, :30] = 5
+    field.set_labels(field.labels)
+    assert field.nuclei["excluded"].tolist() == ["", "", "", "too small", "border"]

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import stats
 
@@ -125,3 +126,19 @@ def test_cutoff_refuses_small_controls_and_other_kinds_of_rule():
         nt.derive_cutoff([counts("target", (10, 2))], assay="gain")
     with pytest.raises(nt.InputError, match="takes no cut-off"):
         nt.derive_cutoff([counts("HER2 CEP17", (50, 2, 2))], assay="her2")
+
+
+@pytest.mark.parametrize(
+    ("assay", "row", "verdict", "words"),
+    [
+        ("her2", {"HER2": 8, "CEP17": 0}, "insufficient", "show no CEP17"),
+        ("deletion", {"target": 1, "control": 0}, "uninformative", "show no control"),
+        ("deletion", {"target": 0, "control": 2}, "positive", "100.0%"),
+        ("alk", {"5p": 0, "3p": 2, "fused": 0}, "uninformative", "show no 5p"),
+    ],
+)
+def test_a_dark_channel_gives_no_verdict_unless_its_loss_is_sought(assay, row, verdict, words):
+    cutoff = {"cutoff_percent": 5} if assay == "deletion" else {}
+    (score,) = nt.score(pd.DataFrame([row] * 60), assay=assay, **cutoff)
+    assert (score.verdict, score.group) == (verdict, None)
+    assert words in score.summary

@@ -23,6 +23,8 @@ def typed(tmp_path):
         "Cell;HER2;CEP17\n" + ROWS.replace(";4;", ";4,0;"),
         "Cell;HER2;CEP17\n" + ROWS + "21;;\n22;;\nTotal:;80;40\nMean;4,0;2,0\n",
         "Cell;HER2;CEP17;Exclude?\n" + ROWS.replace("\n", ";No\n") + "21;many;;x\n",
+        "Cell;HER-2 count;CEP 17;Included\n" + ROWS.replace("\n", ";x\n") + "21;9;1;\n",
+        "path;HER2;CEP17\n" + ROWS + "Total;80;40\n",
     ],
 )
 def test_typed_tables_give_the_same_score(typed, text):
@@ -64,6 +66,7 @@ def test_roles_are_never_guessed():
         ("path", "run/a/1.tif", "run\\b\\1.tif", {}, ["a", "b"]),
         ("path", "a/img/1.tif", "b/img/1.tif", {}, ["a/img", "b/img"]),
         ("path", "run/p1_f1.tif", "run/p2_f1.tif", {"sample_pattern": "(.*)_f"}, ["p1", "p2"]),
+        ("File", "a/1.tif", "b/1.tif", {}, ["a", "b"]),
         ("Patient", "a", "b", {"sample_column": "Patient"}, ["a", "b"]),
     ],
 )
@@ -82,8 +85,18 @@ def test_fields_of_one_folder_are_one_sample():
 
 @pytest.mark.parametrize(
     ("column", "message"),
-    [({"Patient ID": ["a", "b"]}, "--sample-column"), ({"sample": ["a", ""]}, "every row")],
+    [
+        ({"Patient ID": ["a", "b"]}, "--sample-column"),
+        ({"patient": ["a", "b"], "path": ["run/1.tif", "run/2.tif"]}, "--sample-column"),
+        ({"sample": ["a", ""]}, "every row"),
+        ({"path": ["a/1.tif", ""]}, "every row"),
+    ],
 )
 def test_unclear_samples_are_refused(column, message):
     with pytest.raises(nt.InputError, match=message):
         nt.score(counts("a", (2, 2)).assign(**column))
+
+
+def test_probes_of_the_sex_chromosomes_are_not_taken_for_positions():
+    (score,) = nt.score(counts("X Y", (3, 2, 0)).assign(x=7.5, y=9.5))
+    assert score.patterns[0].name == "2 X, 0 Y"

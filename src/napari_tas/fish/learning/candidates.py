@@ -14,7 +14,7 @@ from napari_tas.fish.learning.crops import crop_batches, read_plane
 from napari_tas.fish.learning.features import feature_names, measure_crops
 from napari_tas.fish.learning.imaging import DotImage
 from napari_tas.fish.learning.model import DotModel
-from napari_tas.fish.report.painter import probe_styles
+from napari_tas.fish.report.styles import probe_styles
 from napari_tas.fish.tally import positions
 
 ALL_FEATURES = ("paper", "local")

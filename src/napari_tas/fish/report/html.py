@@ -2,6 +2,7 @@
 
 import datetime
 import functools
+import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -11,8 +12,8 @@ import jinja2
 
 from napari_tas.core.settings import Settings
 from napari_tas.core.version import versions
-from napari_tas.fish.report.painter import probe_styles
 from napari_tas.fish.report.pictures import FieldSummary
+from napari_tas.fish.report.styles import probe_styles
 from napari_tas.fish.scoring.result import Score
 from napari_tas.io.atomic import PathLike, atomic_path
 
@@ -36,6 +37,9 @@ def write_report(
         listed.append(field.model_dump(exclude={"overlay", "thumbnails"}))
     page = _template().render(
         score=score,
+        folder=_shared_folder([field["name"] for field in listed] or score.files),
+        # In escapes, since the page header is set by a style sheet.
+        header="".join(f"\\{ord(letter):06x}" for letter in score.sample[-80:]),
         pictured=pictured,
         fields=listed,
         styles=probe_styles(pictured[0].probes if pictured else ()),
@@ -62,10 +66,15 @@ def report_paths(folder: PathLike, samples: Iterable[str]) -> list[Path]:
     return paths
 
 
+def _shared_folder(paths: list[str]) -> str:
+    """What all `paths` start with, up to its last separator."""
+    return re.sub(r"[^/\\]*$", "", os.path.commonprefix(paths))  # noqa: RUF071 - of either system
+
+
 def _shown(value: Any) -> str:
     if isinstance(value, Mapping):
         value = ", ".join(f"{name}={item}" for name, item in value.items()) or None
-    return "default" if value is None else str(value)
+    return "not set" if value is None else str(value)
 
 
 @functools.cache

@@ -1,47 +1,22 @@
 """Drawing channels, outlines and dots into RGB pictures."""
 
+import functools
 from collections.abc import Collection, Iterable, Mapping
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from PIL import Image, ImageColor, ImageDraw
+from PIL import Image, ImageColor, ImageDraw, ImageFont
 
 from napari_tas.core.arrays import Array, LazyArray
+from napari_tas.fish.report.styles import Style, probe_styles
 
-
-class Style(NamedTuple):
-    """How a probe looks. Its shape tells it apart where its colour does not."""
-
-    colour: str
-    symbol: str  # napari's name for the shape
-    glyph: str
-    corners: int
-    turn: int = 0
-
-
-# Red leans to pink, which people with red-green blindness tell from green.
-_STYLES = (
-    Style("#ff4d94", "disc", "○", 16),
-    Style("#3ddc5a", "square", "□", 4),
-    Style("#56c8ff", "diamond", "◇", 4, 45),
-    Style("#ffd23f", "triangle_up", "△", 3),
-    Style("#c9a0ff", "triangle_down", "▽", 3, 180),
-)
-_BY_NAME = {"red": 0, "green": 1, "aqua": 2, "blue": 2, "cyan": 2, "yellow": 3, "gold": 3}
 _NUCLEAR_TINT = (70, 85, 150)
 _OUTLINE, _EXCLUDED_OUTLINE = (255, 255, 255), (230, 159, 0)
 _LONGEST_NUCLEUS = 2048
+# The numbers of more nuclei would cover an overlay.
+_MOST_NUMBERS = 200
 Window = tuple[slice, slice]
-
-
-def probe_styles(probes: Iterable[str]) -> dict[str, Style]:
-    """A probe named after a colour gets that colour; the others get what is left."""
-    names = list(probes)
-    named = {_BY_NAME[name.casefold()]: name for name in names if name.casefold() in _BY_NAME}
-    chosen = {name: index for index, name in named.items()}
-    free = (index for index in range(len(names) + len(_STYLES)) if index not in named)
-    return {n: _STYLES[(chosen[n] if n in chosen else next(free)) % len(_STYLES)] for n in names}
 
 
 class Painter:
@@ -67,13 +42,13 @@ class Painter:
             self._channels.append((image, *limits, ImageColor.getrgb(self.styles[name].colour)))
 
     def field(self, labels: LazyArray, dots: pd.DataFrame, excluded: Collection[int]) -> Array:
-        """The whole field. Excluded nuclei have a dashed orange outline."""
+        """The whole field, its nuclei numbered. Excluded ones have a dashed orange outline."""
         height, width = labels.shape[-2:]
         step = -(-max(height, width) // 1600)
         window = (slice(0, height, step), slice(0, width, step))
         regions = _projected(labels, window)
         side = max(*regions.shape, 640)
-        return self._draw(window, regions, dots, excluded, side, radius=max(side // 250, 4))
+        return self._draw(window, regions, dots, excluded, side, side // 160, numbered=True)
 
     def nucleus(
         self, labels: LazyArray, nucleus: pd.Series, dots: pd.DataFrame, side: int = 128
@@ -95,6 +70,7 @@ class Painter:
         excluded: Collection[int],
         side: int,
         radius: int,
+        numbered: bool = False,
     ) -> Array:
         zoom = side / max(regions.shape)
         height, width = (max(round(length * zoom), 1) for length in regions.shape)
@@ -104,15 +80,18 @@ class Painter:
             ((np.arange(new) + 0.5) * old / new).astype(int)
             for new, old in zip((height, width), regions.shape, strict=True)
         )
-        _outline(rgb, regions[rows][:, columns], excluded)
+        tops = _outline(rgb, regions[rows][:, columns], excluded)
         marked = dots[dots["signals"].to_numpy() > 0]
         origin, step = [span.start for span in window], window[0].step or 1
         centres = (((marked[["y", "x"]].to_numpy(float) - origin) / step + 0.5) * zoom).astype(int)
         for probe, style in self.styles.items():
             _mark(rgb, centres[(marked["probe"] == probe).to_numpy()], style, radius)
         picture, signals = Image.fromarray(rgb), marked["signals"].to_numpy()
+        pen, font = ImageDraw.Draw(picture), _font(max(side // 70, 10))
         for (y, x), count in zip(centres[signals > 1], signals[signals > 1], strict=True):
-            ImageDraw.Draw(picture).text((x + radius, y), f"~{count}", fill="white")
+            pen.text((x + radius, y), f"~{count}", "white", font)
+        for label, y, x in tops if numbered and len(tops) <= _MOST_NUMBERS else ():
+            pen.text((x, max(y, font.size + 2)), f"#{label}", "white", font, anchor="md")
         return np.array(picture)
 
     def _composite(self, window: Window, shape: tuple[int, ...]) -> Array:
@@ -124,6 +103,11 @@ class Painter:
             for plane, part in zip(light, tint, strict=True):
                 plane += level * part
         return np.dstack(list(light.clip(max=255).astype(np.uint8)))
+
+
+@functools.cache
+def _font(size: int) -> Any:
+    return ImageFont.load_default(size)
 
 
 def _projected(image: LazyArray, window: Window) -> Array:
@@ -184,7 +168,8 @@ def _mark(rgb: Array, centres: Array, style: Style, radius: int) -> None:
         rgb[y[inside], x[inside]] = colour
 
 
-def _outline(rgb: Array, regions: Array, excluded: Collection[int]) -> None:
+def _outline(rgb: Array, regions: Array, excluded: Collection[int]) -> Array:
+    """Draw the outlines, and give each one's label with the row and column of its top."""
     around = np.pad(regions, 1, mode="edge")
     sides = (around[:-2, 1:-1], around[2:, 1:-1], around[1:-1, :-2], around[1:-1, 2:])
     y, x = np.nonzero(np.any([side != regions for side in sides], axis=0) & (regions != 0))
@@ -192,3 +177,5 @@ def _outline(rgb: Array, regions: Array, excluded: Collection[int]) -> None:
     rgb[y[~left_out], x[~left_out]] = _OUTLINE
     dashes = left_out & ((y // 4 + x // 4) % 2 == 0)
     rgb[y[dashes], x[dashes]] = _EXCLUDED_OUTLINE
+    labels, first = np.unique(regions[y, x], return_index=True)
+    return np.column_stack([labels.astype(np.int64), y[first], x[first]])

@@ -23,6 +23,7 @@ class Thumbnail(BaseModel):
     label: int
     pattern: str
     excluded: str
+    corrected: bool
     picture: Jpeg
 
 
@@ -34,13 +35,8 @@ class FieldSummary(BaseModel):
     nuclei: int
     scored: int
     calibrated: bool
-    overlay: Jpeg
+    overlay: Jpeg  # 640 to 1,600 pixels long.
     thumbnails: list[Thumbnail]
-
-
-def overlay(result: FishResult, nuclear: LazyArray, probes: Mapping[str, LazyArray]) -> Array:
-    """The field as (y, x, 3) uint8, 640 to 1,600 pixels long, with outlines and counted dots."""
-    return _overlay(Painter(nuclear, probes, result.dots, result.probes), result)
 
 
 def summarise_field(
@@ -53,30 +49,30 @@ def summarise_field(
     painter = Painter(nuclear, probes, result.dots, result.probes)
     nuclei = result.nuclei.assign(pattern=patterns(result.nuclei, result.probes))
     left_out = nuclei["excluded"] != ""
-    few = _spread(nuclei[left_out], THUMBNAILS_PER_FIELD // 6)
-    shown = pd.concat([_spread(nuclei[~left_out], THUMBNAILS_PER_FIELD - len(few)), few])
+    corrected = nuclei.assign(review=nuclei.get("review", ""))["review"] == "corrected"
+    edited = _spread(nuclei[corrected], THUMBNAILS_PER_FIELD // 3)
+    few = _spread(nuclei[left_out & ~corrected], THUMBNAILS_PER_FIELD // 6)
+    usual = _spread(nuclei[~left_out & ~corrected], THUMBNAILS_PER_FIELD - len(few) - len(edited))
     return FieldSummary(
         name=name,
         probes=list(result.probes),
         nuclei=len(nuclei),
         scored=int((~left_out).sum()),
         calibrated=result.spacing is not None,
-        overlay=_jpeg(_overlay(painter, result)),
+        overlay=_jpeg(
+            painter.field(result.labels, result.dots, nuclei["label"][left_out].tolist())
+        ),
         thumbnails=[
             Thumbnail(
                 label=int(row["label"]),
                 pattern=row["pattern"],
                 excluded=row["excluded"],
+                corrected=row.get("review") == "corrected",
                 picture=_jpeg(painter.nucleus(result.labels, row, result.dots)),
             )
-            for _, row in shown.iterrows()
+            for _, row in pd.concat([usual, few, edited]).iterrows()
         ],
     )
-
-
-def _overlay(painter: Painter, result: FishResult) -> Array:
-    excluded = result.nuclei.loc[result.nuclei["excluded"] != "", "label"]
-    return painter.field(result.labels, result.dots, excluded.tolist())
 
 
 def _spread(nuclei: pd.DataFrame, most: int) -> pd.DataFrame:

@@ -30,7 +30,7 @@ def with_points(dots: pd.DataFrame, probe: str, points: Array) -> pd.DataFrame:
         moved = np.flatnonzero(is_new & ~np.isin(np.arange(len(before)), rows))
         rows[moved] = moved
     after = before.reindex(rows).reset_index(drop=True)
-    blank: dict[str, object] = dict.fromkeys(dots.select_dtypes(["bool", "integer"]), 0)
+    blank: dict[str, int | str] = dict.fromkeys(dots.select_dtypes(["bool", "integer"]), 0)
     blank |= {"probe": probe, "reason": "", "accepted": 1, "signals": 1}
     for name, value in blank.items():
         after[name] = np.where(rows < 0, value, after[name].to_numpy())

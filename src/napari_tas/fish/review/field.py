@@ -205,17 +205,18 @@ class FieldReview:
                     dots[f"{axis}_um"] = dots[axis] * step
 
     def _with_painting(self, automatic: pd.DataFrame) -> pd.DataFrame:
-        """Painted nuclei lose their measurements, and are excluded only at the border."""
+        """Painted nuclei lose their measurements, and are judged again by their outline."""
         if self._repainted.empty:
             return automatic
-        drawn = self.shapes[self.shapes.index.isin(self._repainted)]
         gone = automatic[~automatic.index.isin(self.shapes.index)].assign(excluded=ERASED)
+        drawn = self.shapes[self.shapes.index.isin(self._repainted)]
+        before = self._automatic_shapes.join(automatic["excluded"])
         new = drawn[[axis for axis in "zyx" if axis in automatic]].assign(
-            label=drawn.index, excluded=np.where(drawn["cut"], "border", "")
+            label=drawn.index,
+            excluded=outlines.exclusions(drawn, self.shapes, before, self.labels.ndim),
         )
-        return pd.concat(
-            [automatic[~automatic.index.isin(self._repainted)], gone, new]
-        ).sort_index()
+        untouched = automatic[~automatic.index.isin(self._repainted)]
+        return pd.concat([untouched, gone, new]).sort_index()
 
     def _adopt_outlines(self, earlier: "FieldReview") -> int:
         if earlier.labels is self.labels:

@@ -6,8 +6,11 @@ import pandas as pd
 from napari_tas.core.arrays import Array, LazyArray
 from napari_tas.features.regions import find_regions
 from napari_tas.fish.tally import regions_at
+from napari_tas.segmentation.quality import AREA_FACTOR, BORDER, TOO_LARGE, TOO_SMALL
 
 RUN_COLUMNS = ["label", "z", "y", "x", "length"]
+# A nucleus whose size changes by less than this share was only brushed against.
+_RETOUCHED = 0.1
 
 
 def runs_of(labels: LazyArray) -> Array:
@@ -45,6 +48,22 @@ def changed(before: pd.DataFrame, after: pd.DataFrame) -> pd.Index:
     """The labels that are new, gone or reshaped between two `geometry` tables."""
     one, other = before.align(after, axis=0)
     return one.index[(one.to_numpy(float) != other.to_numpy(float)).any(axis=1)]
+
+
+def exclusions(drawn: pd.DataFrame, field: pd.DataFrame, before: pd.DataFrame, ndim: int) -> Array:
+    """Why each `drawn` nucleus of a `field` is not scored. All three are `geometry` tables.
+
+    One that hardly differs from how it was `before` keeps the ``excluded`` that it had then.
+    """
+    whole = field.loc[~field["cut"], "pixels"]
+    size = (drawn["pixels"] / whole.median()) ** (2 / ndim)
+    earlier = before.reindex(drawn.index)
+    retouched = (drawn["pixels"] / earlier["pixels"] - 1).abs() < _RETOUCHED
+    return np.select(
+        [drawn["cut"], retouched, size < 1 / AREA_FACTOR, size > AREA_FACTOR],
+        [BORDER, earlier["excluded"].to_numpy(object), TOO_SMALL, TOO_LARGE],
+        "",
+    )
 
 
 def transplant(labels: Array, runs: Array, erased: Array, painted: Array) -> None:

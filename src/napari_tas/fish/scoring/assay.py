@@ -9,7 +9,7 @@ import tomli_w
 from pydantic import Field, model_validator
 
 from napari_tas.core.errors import InputError
-from napari_tas.fish.scoring.rules import FUSED, Amplification, Aneuploidy, Pairing, Rule, Share
+from napari_tas.fish.scoring.rules import FUSED, Pairing, Rule, Share
 from napari_tas.fish.scoring.settings import ScoreSettings
 from napari_tas.io.atomic import PathLike, atomic_path
 from napari_tas.io.documents import Document
@@ -30,17 +30,10 @@ class Assay(Document):
 
     @model_validator(mode="after")
     def _rule_fits_probes(self) -> Self:
-        probes, rule = self.probes, self.rule
-        if len({probe.casefold() for probe in probes} - {FUSED}) != len(probes):
+        names = {probe.strip().casefold() for probe in self.probes} - {FUSED, ""}
+        if len(names) < len(self.probes):
             raise ValueError(f"probes need distinct names, other than '{FUSED}'")
-        if (self.pairing or isinstance(rule, Amplification)) and len(probes) != 2:
-            raise ValueError("this rule needs exactly two probes")
-        if isinstance(rule, Aneuploidy) and (not probes or set(rule.normal) != set(probes)):
-            raise ValueError("rule.normal must give a count for each of the probes")
-        if isinstance(rule, Share):
-            known = [*probes, FUSED, *(f"lone {p}" for p in probes)] if rule.pairing else probes
-            if unknown := rule.abnormal.keys() - set(known):
-                raise ValueError(f"rule.abnormal names {min(unknown)}: use {', '.join(known)}")
+        self.rule.check(self.probes)
         return self
 
     @property

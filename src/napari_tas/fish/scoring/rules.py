@@ -1,9 +1,13 @@
-"""The kinds of scoring rule. Thresholds are decimals and are compared with exact fractions."""
+"""The kinds of scoring rule. A new kind is a subclass of `Kind`, listed in `Rule`.
+
+Thresholds are decimals, and are compared with exact fractions.
+"""
 
 import itertools
+from abc import abstractmethod
 from decimal import Decimal
 from fractions import Fraction
-from typing import Annotated, Literal, Self
+from typing import Annotated, ClassVar, Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -47,8 +51,34 @@ class Pairing(Part):
     distance: float = Field(gt=0)
     unit: PairUnit
 
+    def __str__(self) -> str:
+        unit = {"um": "µm", "diameters": "signal diameters"}.get(self.unit, self.unit)
+        return f"{self.distance:g} {unit}"
 
-class Counts(Part):
+
+class Kind(Part):
+    """What a rule does. `counts` has a row per scored nucleus and a column per role."""
+
+    # Whether a nucleus that lacks a colour is excluded. In most assays that would hide deletions.
+    NEEDS_EVERY_COLOUR: ClassVar[bool] = False
+
+    def check(self, probes: list[str]) -> None:
+        """Raise `ValueError` unless the rule fits the assay's `probes`."""
+
+    def expected(self, probes: list[str]) -> list[str]:
+        """The probes that most nuclei must show for a verdict to mean anything."""
+        return []
+
+    @abstractmethod
+    def describe(self, probes: list[str]) -> list[str]:
+        """The rule in sentences."""
+
+    @abstractmethod
+    def apply(self, counts: pd.DataFrame, patterns: "pd.Series[int]") -> Finding:
+        """The finding, given also how many nuclei have each pattern, the commonest first."""
+
+
+class Counts(Kind):
     """Shares and means alone."""
 
     kind: Literal["counts"]
@@ -69,8 +99,10 @@ class Group(Part):
     note: str = ""
 
 
-class Amplification(Part):
+class Amplification(Kind):
     """Groups by Σ target / Σ control and the mean of the target, which is the first probe."""
+
+    NEEDS_EVERY_COLOUR: ClassVar[bool] = True
 
     kind: Literal["amplification"]
     groups: list[Group] = Field(min_length=1, max_length=20)
@@ -83,6 +115,10 @@ class Amplification(Part):
             if (found := len(self._groups(Fraction(ratio), Fraction(mean)))) != 1:
                 raise ValueError(f"ratio {ratio} with mean {mean} lies in {found} groups, not one")
         return self
+
+    def check(self, probes: list[str]) -> None:
+        if len(probes) != 2:
+            raise ValueError("this rule needs exactly two probes")
 
     def _groups(self, ratio: Fraction, mean: Fraction) -> list[Group]:
         return [each for each in self.groups if each.ratio.holds(ratio) and each.mean.holds(mean)]
@@ -111,7 +147,7 @@ class Amplification(Part):
         return Finding(summary, group.verdict, group.number, (ratio, mean))
 
 
-class Aneuploidy(Part):
+class Aneuploidy(Kind):
     """Euploid when most nuclei are normal; aneuploid when most share one abnormal pattern."""
 
     kind: Literal["aneuploidy"]
@@ -119,38 +155,40 @@ class Aneuploidy(Part):
     normal_percent: Percent
     abnormal_percent: Percent
 
+    def check(self, probes: list[str]) -> None:
+        if not probes or set(self.normal) != set(probes):
+            raise ValueError("rule.normal must give a count for each of the probes")
+
     def describe(self, probes: list[str]) -> list[str]:
-        normal = ", ".join(f"{count} of {probe}" for probe, count in self.normal.items())
         return [
-            f"Euploid if ≥ {self.normal_percent}% of nuclei are normal ({normal}).",
+            f"Euploid if ≥ {self.normal_percent}% of nuclei are normal ({_signals(self.normal)}).",
             f"Aneuploid if ≥ {self.abnormal_percent}% share one abnormal pattern.",
             "Otherwise uninformative.",
         ]
 
     def apply(self, counts: pd.DataFrame, patterns: "pd.Series[int]") -> Finding:
         abnormal = counts[counts.ne(pd.Series(self.normal)).any(axis=1)].value_counts()
-        total = len(counts)
+        total, alike = len(counts), int(abnormal.iloc[0]) if len(abnormal) else 0
         normal = Estimate.share(
             "Normal nuclei", total - int(abnormal.sum()), total, [self.normal_percent]
         )
-        estimates = [normal]
-        if len(abnormal):
-            shown = zip(counts.columns, abnormal.index[0], strict=True)
-            name = "Nuclei with " + ", ".join(f"{count} of {probe}" for probe, count in shown)
-            estimates.append(
-                Estimate.share(name, int(abnormal.iloc[0]), total, [self.abnormal_percent])
-            )
+        other = Estimate.share("Commonest other pattern", alike, total, [self.abnormal_percent])
         if normal.exact >= Fraction(self.normal_percent):
-            verdict, decisive = "euploid", normal
-        elif estimates[-1].exact >= Fraction(self.abnormal_percent):
-            verdict, decisive = "aneuploid", estimates[-1]
+            verdict, found = "euploid", f"{normal.text} of nuclei are normal"
+        elif other.exact >= Fraction(self.abnormal_percent):
+            pattern = _signals(dict(zip(counts.columns, abnormal.index[0], strict=True)))
+            verdict, found = "aneuploid", f"{other.text} of nuclei have {pattern}"
         else:
-            verdict, decisive = "uninformative", normal
-        summary = f"{verdict.capitalize()}: {decisive.text} {decisive.name[0].lower()}"
-        return Finding(summary + decisive.name[1:], verdict, None, tuple(estimates))
+            verdict = "uninformative"
+            found = f"{normal.text} of nuclei are normal, and {other.text} share another pattern"
+        return Finding(f"{verdict.capitalize()}: {found}", verdict, None, (normal, other))
 
 
-class Share(Part):
+def _signals(counts: dict[str, int]) -> str:
+    return ", ".join(f"{count}×{probe}" for probe, count in counts.items())
+
+
+class Share(Kind):
     """Positive when enough nuclei meet every condition in `abnormal`.
 
     A condition is on a probe's count, or, with `pairing`, on ``fused`` or ``lone <probe>``.
@@ -161,14 +199,24 @@ class Share(Part):
     cutoff_percent: Percent | None = None
     pairing: Pairing | None = None
 
+    def check(self, probes: list[str]) -> None:
+        if self.pairing and len(probes) != 2:
+            raise ValueError("pairing needs exactly two probes")
+        known = [*probes, FUSED, *(f"lone {p}" for p in probes)] if self.pairing else probes
+        if unknown := self.abnormal.keys() - set(known):
+            raise ValueError(f"rule.abnormal names {min(unknown)}: use {', '.join(known)}")
+
+    def expected(self, probes: list[str]) -> list[str]:
+        """All but those whose loss is what the rule looks for."""
+        return [name for name in probes if name not in self.abnormal or self.abnormal[name].min]
+
     def describe(self, probes: list[str]) -> list[str]:
         conditions = " and ".join(f"{name} {span}" for name, span in self.abnormal.items())
         lines = [f"A nucleus is abnormal if these counts hold: {conditions}."]
         if self.pairing:
-            unit = {"um": "µm", "diameters": "signal diameters"}.get(self.pairing.unit, "pixels")
             lines.append(
                 f"Signals pair one to one, and are fused if their centres are at most "
-                f"{self.pairing.distance:g} {unit} apart."
+                f"{self.pairing} apart."
             )
         if self.cutoff_percent is None:
             return [*lines, "No cut-off is set, so there is no verdict."]

@@ -11,7 +11,8 @@ from napari_tas.core.errors import InputError
 from napari_tas.fish.scoring.settings import ScoreSettings
 from napari_tas.fish.scoring.table import header, refuse_rows, text
 
-_SAMPLE_LIKE = re.compile(r"sample|patient|case|specimen|accession|subject|donor|slide")
+_FILE_COLUMNS = ("path", "file", "filename", "image")
+_SUBJECTS = ("sample", "patient", "case", "specimen", "accession", "subject", "donor")
 
 
 def sample_names(
@@ -54,17 +55,30 @@ def samples_of(table: pd.DataFrame, settings: ScoreSettings, default: str) -> "p
             return names
     elif column != "sample" and not settings.sample_pattern:
         raise InputError(f"There is no column '{column}'. Choose from {', '.join(table)}.")
-    if "path" in table:
-        paths = text(table["path"])
+    if file := next((name for name in _FILE_COLUMNS if name in table), None):
+        paths = text(table[file])
+        if paths.str.contains(r"[/\\]").any():
+            refuse_rows(paths, paths == "", f"'{file}' is empty. Name the image in every row")
         files = paths.unique()
         found = sample_names(files, settings.sample_pattern, default)
-        return paths.map(dict(zip(files, found, strict=True)))
-    if settings.sample_pattern:
+        names = paths.map(dict(zip(files, found, strict=True)))
+    elif settings.sample_pattern:
         raise InputError("A sample pattern needs a 'path' column. Add one, or a 'sample' column.")
-    for name in filter(_SAMPLE_LIKE.match, table):
-        if len(set(text(table[name])) - {""}) > 1:
+    else:
+        names = pd.Series(default, table.index)
+    if not settings.sample_pattern:
+        _refuse_pooling(
+            table, names, _SUBJECTS if "path" in table else (*_SUBJECTS, "slide", "folder")
+        )
+    return names
+
+
+def _refuse_pooling(table: pd.DataFrame, samples: pd.Series, words: tuple[str, ...]) -> None:
+    """Stop if a column that is named like a sample would divide one of `samples`."""
+    for name in (name for name in table if name.startswith(words)):
+        values = text(table[name])
+        if values.mask(values == "").groupby(samples.to_numpy()).nunique().gt(1).any():
             raise InputError(
                 f"The column '{name}' has several values, and samples are never pooled. Add "
                 f"--sample-column '{name}' to score each, or add a 'sample' column."
             )
-    return pd.Series(default, table.index)

@@ -9,24 +9,23 @@ import pandas as pd
 
 from napari_tas.core.errors import InputError
 from napari_tas.fish.scoring.assay import Assay, load_assay
-from napari_tas.fish.scoring.result import INSUFFICIENT, Correction, Estimate, Finding, Score
-from napari_tas.fish.scoring.rules import FUSED, Amplification
+from napari_tas.fish.scoring.corrections import corrections
+from napari_tas.fish.scoring.result import INSUFFICIENT, Estimate, Finding, Score
 from napari_tas.fish.scoring.samples import samples_of
 from napari_tas.fish.scoring.settings import ScoreSettings
 from napari_tas.fish.scoring.table import (
-    AUTOMATIC_PREFIX,
     exclusions,
     field_names,
     header,
     nucleus_rows,
     role_columns,
-    text,
     whole_numbers,
 )
-from napari_tas.fish.tally import COUNT_PREFIX, patterns, probes_of
+from napari_tas.fish.tally import COUNT_PREFIX, patterns
 from napari_tas.io.atomic import PathLike
 from napari_tas.io.tables import read_table
 
+LACKS_A_COLOUR = "lacks a colour"
 # Higher counts share the last bar of a probe's histogram.
 _HIGHEST_BAR = 10
 
@@ -44,6 +43,7 @@ def score(
     The table has ``count_<probe>``, and may have ``excluded``, ``sample`` and ``path``. Assays
     that pair signals also need `dots` (by default ``dots.csv`` beside a file) or a column
     ``fused``. `name` is for a table that names no sample. `options` are `ScoreSettings` fields.
+    A folder stands for its ``nuclei.csv``.
 
     >>> table = pd.DataFrame({"count_HER2": [4] * 20, "count_CEP17": 2})
     >>> score(table, assay="her2")[0].summary
@@ -53,7 +53,7 @@ def score(
     assay = load_assay(settings.assay).adjusted(settings)
     if isinstance(nuclei, pd.DataFrame):
         return _score_samples(nuclei, _read_dots(dots, assay), name or "sample", assay, settings)
-    file = Path(nuclei)
+    file = Path(nuclei, "nuclei.csv") if Path(nuclei).is_dir() else Path(nuclei)
     if dots is None and file.with_stem("dots").is_file():
         dots = file.with_stem("dots")
     name = name or (file.resolve().parent.name if file.stem == "nuclei" else file.stem)
@@ -132,10 +132,10 @@ def _score(
         {role: whole_numbers(kept[name]).to_numpy() for role, name in columns.items()}
     )
     excluded = pd.Series(reasons[reasons != ""]).value_counts().to_dict()
-    if isinstance(assay.rule, Amplification) and (lacking := counts.eq(0).any(axis=1)).any():
-        excluded["lacks a colour"] = excluded.get("lacks a colour", 0) + int(lacking.sum())
+    roles, missing = list(columns), counts.eq(0)
+    if assay.rule.NEEDS_EVERY_COLOUR and (lacking := missing.any(axis=1)).any():
+        excluded[LACKS_A_COLOUR] = excluded.get(LACKS_A_COLOUR, 0) + int(lacking.sum())
         counts = counts[~lacking]
-    roles = list(columns)
     if assay.pairing:
         # Loads scipy.spatial, which other assays need not wait for.
         from napari_tas.fish.scoring.pairing import with_pairs
@@ -144,7 +144,7 @@ def _score(
     shown = counts.drop(columns=roles) if assay.pairs else counts
     seen = patterns(shown.add_prefix(COUNT_PREFIX)).value_counts()
     total = len(counts)
-    finding = _finding(assay, counts, seen)
+    finding = _finding(assay, counts, seen, missing)
     named = {estimate.name for estimate in finding.estimates}
     means = [
         Estimate.ratio(f"Mean {role}", counts[role].to_numpy(), np.ones(total))
@@ -165,21 +165,31 @@ def _score(
         estimates=[*finding.estimates, *means],
         patterns=[Estimate.share(str(name), int(count), total) for name, count in seen.items()],
         signals={role: _histogram(counts[role]) for role in roles},
-        corrections=_corrections(nuclei),
+        corrections=corrections(nuclei),
         files=[name for name in field_names(nuclei).unique() if name],
     )
 
 
-def _finding(assay: Assay, counts: pd.DataFrame, seen: "pd.Series[int]") -> Finding:
-    """The rule's finding, without its verdict where the nuclei cannot carry one."""
-    if counts.empty:
-        return Finding("Insufficient: no nuclei to score. Count more fields", INSUFFICIENT)
-    finding = assay.rule.apply(counts, seen)
+def _finding(
+    assay: Assay, counts: pd.DataFrame, seen: "pd.Series[int]", missing: pd.DataFrame
+) -> Finding:
+    """The rule's finding, without its verdict where the nuclei cannot carry one.
+
+    `missing` says which roles show no signal in each nucleus, before any is excluded for that.
+    """
+    finding = Finding("") if counts.empty else assay.rule.apply(counts, seen)
+    dark = [role for role in missing if missing[role].mean() > 0.5]
+    check = "Check the channels and hybridisation"
     if len(counts) < assay.min_nuclei:
-        summary = f"Insufficient: {len(counts)} of the {assay.min_nuclei} nuclei needed"
-        return Finding(f"{summary}. Count more fields", INSUFFICIENT, None, finding.estimates)
-    if finding.verdict and counts.eq(0).all(axis=1).mean() > 0.5:
-        summary = "Uninformative: most nuclei show no signal. Check the channels and hybridisation"
+        found = f"{len(counts)} of the {assay.min_nuclei} nuclei needed"
+        advice = "Count more fields"
+        if dark and assay.rule.NEEDS_EVERY_COLOUR:
+            advice = f"Most nuclei show no {' or '.join(dark)}. {check}"
+        summary = f"Insufficient: {found if len(counts) else 'no nuclei to score'}. {advice}"
+        return Finding(summary, INSUFFICIENT, None, finding.estimates)
+    failed = ["signal"] if missing.all(axis=1).mean() > 0.5 else assay.rule.expected(dark)
+    if finding.verdict and failed:
+        summary = f"Uninformative: most nuclei show no {' or '.join(failed)}. {check}"
         return Finding(summary, "uninformative", None, finding.estimates)
     return finding
 
@@ -190,33 +200,3 @@ def _histogram(counts: pd.Series) -> list[Estimate]:
         Estimate.share(f"{n}+" if n == _HIGHEST_BAR else str(n), int(nuclei), len(counts))
         for n, nuclei in enumerate(bars)
     ]
-
-
-def _corrections(nuclei: pd.DataFrame) -> list[Correction]:
-    """From the ``review`` and ``automatic_…`` columns of a reviewed table."""
-    probes = probes_of(nuclei)
-    if not {"review", "label", *(AUTOMATIC_PREFIX + probe for probe in probes)} <= set(nuclei):
-        return []
-    rows = nuclei[text(nuclei["review"]).ne("").to_numpy(bool)]
-    if rows.empty:
-        return []
-    before = _states(rows, probes, AUTOMATIC_PREFIX, exclusions(rows, AUTOMATIC_PREFIX))
-    after = _states(rows, probes, COUNT_PREFIX, exclusions(rows))
-    if FUSED in rows:
-        fused = text(rows[FUSED]).str.removesuffix(".0")
-        after = after.mask(fused != "", after + ", " + fused + " fused")
-    changes = zip(field_names(rows), text(rows["label"]), before, after, strict=True)
-    return [
-        Correction(field=field, label=label, automatic=automatic, corrected=corrected)
-        for field, label, automatic, corrected in changes
-        if automatic != corrected
-    ]
-
-
-def _states(
-    rows: pd.DataFrame, probes: list[str], prefix: str, reasons: pd.Series
-) -> "pd.Series[str]":
-    counts = rows[[prefix + probe for probe in probes]].apply(pd.to_numeric, errors="coerce")
-    whole = counts.fillna(0).astype(int).set_axis([COUNT_PREFIX + p for p in probes], axis=1)
-    states = patterns(whole).astype("string").mask(counts.isna().any(axis=1), "not found")
-    return states.mask(reasons != "", states + " (excluded: " + reasons + ")")

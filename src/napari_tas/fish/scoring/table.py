@@ -12,8 +12,8 @@ from napari_tas.fish.tally import COUNT_PREFIX
 AUTOMATIC_PREFIX = "automatic_"
 MAX_COUNT = 100_000
 
-_NOT_EXCLUDED = ("", "no", "n", "false", "0", "0.0", "-", "–", "none", "na", "n/a", "nan")
-_NO_REASON = ("yes", "y", "true", "1", "1.0", "x")
+_NO = ("", "no", "n", "false", "0", "0.0", "-", "–", "none", "na", "n/a", "nan")
+_YES = ("yes", "y", "true", "1", "1.0", "x")
 # Among fewer rows, the last could be the sum of the others by chance.
 _ROWS_FOR_A_TOTAL = 10
 _SUMMARY = r"(grand |sub)?(totals?|sums?|means?|averages?|ratio|Σ)\W*"
@@ -54,8 +54,9 @@ def role_columns(
     found = {}
     for role in roles:
         probe = given.get(role.casefold(), role)
-        wanted = {(COUNT_PREFIX + probe).casefold(), header(probe).casefold()}
-        matches = [name for name in columns if name.casefold() in wanted]
+        # Of count_X and the position x, the first is meant.
+        matches = [name for name in columns if name.casefold() == (COUNT_PREFIX + probe).casefold()]
+        matches = matches or [name for name in columns if _bare(name) == _bare(probe)]
         if len(matches) > 1:
             raise InputError(f"Several columns count {probe}: {', '.join(matches)}. Keep one.")
         if not matches:
@@ -71,9 +72,16 @@ def role_columns(
     return found
 
 
+def _bare(name: str) -> str:
+    """``HER-2 count`` and ``count_HER2`` name the same probe."""
+    return re.sub(r"^count[ _]|[ _](counts?|signals?)$|[ _-]", "", name.casefold())
+
+
 def nucleus_rows(table: pd.DataFrame, columns: Sequence[str]) -> pd.DataFrame:
     """Without the rows that are no nuclei: a typed form's unused rows, its totals and means."""
-    if "path" in table or table.empty:
+    if "path" in table:
+        return table[~text(table["path"]).str.fullmatch(_SUMMARY, case=False).to_numpy(bool)]
+    if table.empty:
         return table
     captions = [name for name in table if name in (table.columns[0], "label", "nucleus", "cell")]
     for name in table[captions].select_dtypes(exclude=["number", "bool"]):
@@ -94,14 +102,17 @@ def nucleus_rows(table: pd.DataFrame, columns: Sequence[str]) -> pd.DataFrame:
 
 
 def exclusions(table: pd.DataFrame, prefix: str = "") -> "pd.Series[str]":
-    """Why each nucleus is excluded, from columns named like ``excluded``; else empty."""
+    """Why each nucleus is excluded, or empty: from columns like ``excluded`` or ``included``."""
     reasons = pd.Series("", table.index, "string")
     for name in table:
         if name.startswith(prefix + "exclu"):
             cells = text(table[name])
             folded = cells.str.lower().str.rstrip(".")
-            reasons = reasons.mask(folded.isin(_NO_REASON) & (reasons == ""), "no reason given")
-            reasons = reasons.mask(~folded.isin(_NOT_EXCLUDED + _NO_REASON), cells)
+            reasons = reasons.mask(folded.isin(_YES) & (reasons == ""), "no reason given")
+            reasons = reasons.mask(~folded.isin(_NO + _YES), cells)
+        elif name.startswith(prefix + "include"):
+            left_out = ~text(table[name]).str.lower().isin(_YES)
+            reasons = reasons.mask(left_out & (reasons == ""), "not included")
     return reasons
 
 
