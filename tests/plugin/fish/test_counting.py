@@ -11,6 +11,7 @@ from napari_tas.plugin import (
     open_fish_review,
     region_table,
 )
+from napari_tas.plugin.fish.channels import channels_of, likely_nuclear
 from napari_tas.plugin.fish.images import field_layers
 from support.counts import simulated, three_nuclei
 
@@ -164,10 +165,47 @@ def test_missing_layers_get_a_plain_message():
         count_in_layers(viewer, None, [])
 
 
-def test_channel_layers_are_grouped_into_fields():
+@pytest.mark.parametrize(
+    "fields",
+    [
+        [["f1_Cy3", "f1_DAPI"], ["f2_Cy3", "f2_DAPI"]],
+        [["a_R", "a_G", "a_B"], ["b_R", "b_G", "b_B"]],
+        [["a_w1", "a_w2"], ["b_w1", "b_w2"]],
+        [["onedapi", "oneprobe"], ["twodapi", "twoprobe"]],
+    ],
+)
+def test_channel_layers_are_grouped_into_fields(fields):
     viewer = ViewerModel()
-    for name in ("f1_Cy3", "f1_DAPI", "f2_Cy3", "f2_DAPI"):
+    for name in (*fields[0], *fields[1]):
         viewer.add_image(np.zeros((8, 8)), name=name)
     viewer.add_image(np.zeros((8, 8, 3)), name="f3", rgb=True)
     names = [[layer.name for layer in group] for group in field_layers(viewer)]
-    assert names == [["f1_DAPI", "f1_Cy3"], ["f2_DAPI", "f2_Cy3"], ["f3"]]
+    assert names == [*fields, ["f3"]]
+
+
+def test_channel_files_get_the_names_that_the_command_gives_them():
+    viewer = ViewerModel()
+    layers = [
+        viewer.add_image(FIELD.rgb()[..., index], name=f"cell 1_{end}", metadata={"channel": "0"})
+        for index, end in enumerate("RGB")
+    ]
+    assert red(count_fish_dots(viewer, layers)) == [4] * 6
+    assert red(count_fish_dots(viewer, layers, probe={"red": "cell 1_G"})) == [2] * 6
+
+
+@pytest.mark.parametrize("turn", range(3))
+def test_a_nameless_nuclear_stain_is_suggested_by_its_look(turn):
+    stack = np.roll([FIELD.nuclear, *FIELD.probes.values()], turn, axis=0)
+    layer = ViewerModel().add_image(stack)
+    assert likely_nuclear(channels_of([layer], "C"), "C") == turn
+
+
+def test_a_review_opens_nothing_but_images(counted, tmp_path):
+    script = tmp_path / "script.py"
+    script.write_text(f"open({str(tmp_path / 'ran')!r}, 'w').close()")
+    review = fish_review(counted[0])
+    review.fields[0].notes["origin"]["layers"][0] |= {"path": str(script), "reader": "napari"}
+    review.save(tmp_path / "review.json")
+    (resumed,) = open_fish_review(ViewerModel(), tmp_path / "review.json")
+    assert red(resumed) == [4] * 6
+    assert not (tmp_path / "ran").exists()

@@ -1,10 +1,12 @@
 import json
 
 import imageio.v3 as iio
+import numpy as np
 import pytest
 from qtpy.QtWidgets import QAbstractSpinBox, QComboBox, QPushButton
 
 import napari_tas as nt
+from napari_tas.fish.scoring.settings import ScoreSettings
 from napari_tas.plugin.widgets.fish.widget import CountDotsWidget
 from support.counts import simulated, three_nuclei
 
@@ -90,3 +92,26 @@ def test_own_layers_and_an_empty_viewer(viewer, dock, settle):
     widget.own.count_button.click()
     settle(widget)
     assert (widget.score.nuclei, list(widget.score.roles)) == (3, ["spots"])
+
+
+def test_all_positions_are_counted_and_a_bad_field_spares_the_rest(viewer, dock, settle):
+    viewer.add_image(np.zeros((9, 9)), name="stray")
+    viewer.add_image(simulated(2).rgb(), rgb=True, name="closed")
+    fields = np.stack([simulated(seed).rgb() for seed in (0, 1)])
+    viewer.add_image(fields, rgb=True, name="slide", axis_labels=("p", "y", "x"))
+    widget = dock(CountDotsWidget)
+    widget.counting.all_button.click()
+    viewer.layers.remove("closed")
+    message = settle(widget)
+    assert "stray: it has no channel" in message
+    assert "'closed' is no longer open" in message
+    assert widget.score.nuclei == 12
+
+    widget.confirm = lambda question: True
+    widget.sample.setEditText("Case 7")
+    widget.sample.lineEdit().editingFinished.emit()
+    assert (widget.score.sample, widget.score.nuclei) == ("Case 7", 12)
+
+    widget.session.review.settings = ScoreSettings(assay="gain", role={"target": "red"})
+    widget.update_score()
+    assert widget.score.estimates[0].text == "100.0%"

@@ -21,8 +21,9 @@ from napari_tas.fish.review.session import Review
 from napari_tas.fish.settings import FishSettings
 from napari_tas.fish.tally import regions_at, tally
 from napari_tas.io.atomic import PathLike
-from napari_tas.plugin.fish.images import Origin, backdrop, current_field, path_of
+from napari_tas.plugin.fish.images import backdrop, current_field, path_of
 from napari_tas.plugin.fish.layers import FishLayers, points_on
+from napari_tas.plugin.fish.origin import Origin
 from napari_tas.plugin.fish.session import Session
 from napari_tas.plugin.sources import full_resolution, labels_on_grid, pixel_size, require
 from napari_tas.segmentation.quality import describe_nuclei
@@ -62,9 +63,17 @@ def count_image_job(
     model: DotClassifier | PathLike | None,
     stack_axes: str | None,
     settings: FishSettings,
+    position: int | None = None,
 ) -> Job[FieldReview]:
     """Reads the layers now; the job that it returns can run on any thread."""
-    number, field = current_field(viewer, layers, stack_axes)
+    number, field = current_field(viewer, layers, stack_axes, position)
+    if len(layers) == len(field.channel_names):  # A channel may also go by its layer's name.
+        short = dict(zip((layer.name for layer in layers), field.channel_names, strict=True))
+        settings = FishSettings.resolve(
+            settings,
+            nuclear=short.get(settings.nuclear, settings.nuclear),
+            probe={name: short.get(key, key) for name, key in settings.probe.items()},
+        )
     nuclear, probes = fish_channels(field, settings)
     origin = Origin.of(layers, stack_axes, number, nuclear, probes)
     given = None if nuclei is None else labels_on_grid(nuclei, layers[0], stack_axes)

@@ -1,20 +1,21 @@
-"""Which open layers make up a field, and finding them again for a saved review."""
+"""Which open layers make up a field."""
 
+import dataclasses
 import difflib
-from collections.abc import Sequence
-from pathlib import Path
-from typing import Self
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 from napari.components import ViewerModel
 from napari.layers import Image, Labels, Layer
-from pydantic import BaseModel
 
 from napari_tas.core.arrays import LazyArray
 from napari_tas.core.errors import InputError
-from napari_tas.fish.report.painter import probe_styles
-from napari_tas.fish.review.field import FieldReview, fingerprint
+from napari_tas.fish.report.styles import probe_styles
+from napari_tas.fish.review.field import FieldReview
+from napari_tas.io.grouping import Input, group
 from napari_tas.io.image import FieldOfView, nuclear_channel
+from napari_tas.io.settings import ReadSettings
+from napari_tas.plugin.fish.channels import channels_of
 from napari_tas.plugin.sources import full_resolution, layer_axes, layer_fields, same_grid
 
 STAND_IN = "stand-in"
@@ -42,36 +43,71 @@ def alike(one: Layer, other: Layer) -> bool:
 def field_layers(viewer: ViewerModel) -> list[list[Image]]:
     """The open images, grouped into fields.
 
-    An RGB layer is a field, as are the layers of one file. Any other layer joins the nuclear
-    stain on its grid whose name is most like its own; without one, all on a grid are a field.
+    An RGB layer is a field, as are the layers of one file, and channel files that the command
+    line would join. Any other layer goes with the nuclear stain on its grid whose name is most
+    like its own; without one, all on a grid are a field.
     """
-    groups: list[list[Image]] = []
+    fields: list[list[Image]] = []
     for layer in image_layers(viewer):
-        mates = (g for g in groups if path_of(g[0]) == path_of(layer) and alike(g[0], layer))
-        if not layer.rgb and (group := next(mates, None)):
-            group.append(layer)
+        mates = (f for f in fields if path_of(f[0]) == path_of(layer) and alike(f[0], layer))
+        if not layer.rgb and (field := next(mates, None)):
+            field.append(layer)
         else:
-            groups.append([layer])
-    loose = [group for group in groups if len(group) == 1 and not group[0].rgb]
-    stains = [group for group in loose if nuclear_channel((group[0].name,)) is not None]
-    for group in loose:
-        (layer,) = group[:1]
-        if group in stains:
-            continue
+            fields.append([layer])
+    loose = [field for field in fields if len(field) == 1 and not field[0].rgb]
+    _join_channel_files(loose)
+    _join_by_likeness([field for field in loose if len(field) == 1])
+    return [field for field in fields if field]
+
+
+def composites(viewer: ViewerModel) -> list[Image]:
+    """The colour images that show again what open channel files hold."""
+    layers = {_file_name(layer): layer for layer in image_layers(viewer)}
+    return [layers[item.path] for item in _as_inputs(layers) if item.composite]
+
+
+def _file_name(layer: Image) -> str:
+    return layer.source.path or f"{path_of(layer)}.tif"
+
+
+def _as_inputs(files: Iterable[str]) -> list[Input]:
+    return group([Input(file) for file in files], ReadSettings())
+
+
+def _join_channel_files(loose: list[list[Image]]) -> None:
+    by_file = {_file_name(field[0]): field for field in loose}
+    for item in _as_inputs(by_file):
+        host = by_file[item.path]
+        mates = [by_file[file] for file in item.more_files]
+        host += [mate.pop() for mate in mates if alike(host[0], mate[0])]
+
+
+def _join_by_likeness(loose: list[list[Image]]) -> None:
+    stains = [field for field in loose if nuclear_channel((field[0].name,)) is not None]
+    for field in [field for field in loose if field not in stains]:
+        layer = field[0]
         hosts = [host for host in stains if alike(host[0], layer)]
         hosts = hosts or [next(host for host in loose if host and alike(host[0], layer))]
         host = max(
-            hosts, key=lambda g: difflib.SequenceMatcher(None, g[0].name, layer.name).ratio()
+            hosts, key=lambda f: difflib.SequenceMatcher(None, f[0].name, layer.name).ratio()
         )
-        if host is not group:
-            host.append(group.pop())
-    return [group for group in groups if group]
+        if host is not field:
+            host.append(field.pop())
+
+
+def positions_of(layer: Image, stack_axes: str | None) -> Sequence[int | None]:
+    """The stage positions that a layer holds, or just None."""
+    axes = layer_axes(layer, stack_axes)
+    return range(layer.level_shapes[0][axes.index("P")]) if "P" in axes else [None]
 
 
 def current_field(
-    viewer: ViewerModel, layers: Sequence[Image], stack_axes: str | None
+    viewer: ViewerModel,
+    layers: Sequence[Image],
+    stack_axes: str | None,
+    position: int | None = None,
 ) -> tuple[int, FieldOfView]:
-    """The position and time point in view, and its number among those of the layers."""
+    """The time point in view, at the position in view or given, and its number in the layers."""
     fields = layer_fields(layers, stack_axes)
     axes = layer_axes(layers[0], stack_axes)
     if "Z" in axes[:-3]:
@@ -80,12 +116,16 @@ def current_field(
             "the layer and split it, or transpose it so that Z comes just before Y."
         )
     point = np.round(layers[0].world_to_data(viewer.dims.point)) if len(fields) > 1 else []
-    in_view = {
+    wanted = {
         name: np.clip(point[axes.index(axis)], 0, layers[0].level_shapes[0][axes.index(axis)] - 1)
         for axis, name in _MOMENTS.items()
         if axis in axes and len(point)
     }
-    return next(each for each in enumerate(fields) if in_view.items() <= each[1].source.items())
+    if position is not None and "position" in wanted:
+        wanted["position"] = position
+    number = next(n for n, field in enumerate(fields) if wanted.items() <= field.source.items())
+    names = tuple(channel.name for channel in channels_of(layers, stack_axes))
+    return number, dataclasses.replace(fields[number], channel_names=names)
 
 
 def moment_axes(layer: Layer, field: FieldReview) -> dict[int, int]:
@@ -99,11 +139,11 @@ def moment_axes(layer: Layer, field: FieldReview) -> dict[int, int]:
 
 def blend_channels(layers: Sequence[Layer], field: FieldReview) -> None:
     """Colour a field's plain grey layers like their dots: in grey, the top one hides the rest."""
-    origin = Origin.model_validate(field.notes["origin"])
-    if len(layers) != len(origin.probes) + 1 or any(map(_is_styled, layers)):
+    probes = field.notes["origin"]["probes"]
+    if len(layers) != len(probes) + 1 or any(map(_is_styled, layers)):
         return
     styles = probe_styles(field.probes)
-    colours = {origin.probes[name]: style.colour for name, style in styles.items()}
+    colours = {probes[name]: style.colour for name, style in styles.items()}
     for index, layer in enumerate(layers):
         layer.colormap, layer.blending = colours.get(index, "blue"), "additive"
 
@@ -114,85 +154,8 @@ def _is_styled(layer: Image) -> bool:
 
 def backdrop(viewer: ViewerModel, labels: Labels) -> LazyArray | None:
     """For pictures of the user's own regions: the brightest channel of the image in view."""
-    for group in reversed(field_layers(viewer)):
-        if alike(group[0], labels) and any(layer.visible for layer in group):
-            planes = [full_resolution(layer) for layer in group]
-            return planes[0][..., :3].max(axis=-1) if group[0].rgb else np.stack(planes).max(axis=0)
+    for field in reversed(field_layers(viewer)):
+        if alike(field[0], labels) and any(layer.visible for layer in field):
+            planes = [full_resolution(layer) for layer in field]
+            return planes[0][..., :3].max(axis=-1) if field[0].rgb else np.stack(planes).max(axis=0)
     return None
-
-
-class _Source(BaseModel):
-    name: str
-    path: str | None
-    reader: str | None
-
-
-class Origin(BaseModel):
-    """The layers and channels that a field was counted in."""
-
-    layers: list[_Source]
-    stack_axes: str | None
-    number: int
-    nuclear: int | None
-    probes: dict[str, int]
-
-    @classmethod
-    def of(
-        cls,
-        layers: Sequence[Layer],
-        stack_axes: str | None = None,
-        number: int = 0,
-        nuclear: int | None = None,
-        probes: dict[str, int] | None = None,
-    ) -> Self:
-        sources = [
-            _Source(name=layer.name, path=layer.source.path, reader=layer.source.reader_plugin)
-            for layer in layers
-        ]
-        return cls(
-            layers=sources,
-            stack_axes=stack_axes,
-            number=number,
-            nuclear=nuclear,
-            probes=probes or {},
-        )
-
-    @classmethod
-    def reopen(cls, viewer: ViewerModel, field: FieldReview, folder: Path) -> Sequence[Layer]:
-        """The field's layers, which give it its pixels; or else an empty stand-in."""
-        try:
-            return cls.model_validate(field.notes["origin"])._reopen(viewer, field, folder)
-        except (LookupError, OSError, ValueError):
-            shape = field.labels.shape
-            if "z" in field.dots and len(shape) == 2:
-                shape = (int(np.max(field.dots["z"].to_numpy(), initial=0)) + 2, *shape)
-            name = f"{Path(str(field.source['path'])).name} (not found)"
-            blank = np.broadcast_to(np.uint8(0), shape)
-            return [Image(blank, name=name, rgb=False, visible=False, metadata={STAND_IN: True})]
-
-    def _reopen(self, viewer: ViewerModel, field: FieldReview, folder: Path) -> Sequence[Layer]:
-        layers = [_find(viewer, source, folder) for source in self.layers]
-        if self.nuclear is None:
-            if layers[0].ndim != 2 + ("z" in field.dots):
-                raise LookupError(layers[0].name)
-            field.nuclear = backdrop(viewer, layers[0])
-            return layers
-        data = layer_fields(layers, self.stack_axes)[self.number].data
-        images = {name: data[self.probes[name]] for name in field.probes}
-        if {name: fingerprint(image) for name, image in images.items()} != field.fingerprints:
-            raise LookupError("The pixels are not those that were counted.")
-        field.nuclear, field.images = data[self.nuclear], images
-        return layers
-
-
-def _find(viewer: ViewerModel, source: _Source, folder: Path) -> Layer:
-    """The open layer of this file and name. napari adds [1] to a name that is taken."""
-    if source.path is None:
-        return viewer.layers[source.name]
-    file = Path(source.path)
-    file = file if file.exists() else folder / file.name
-    layers = [layer for layer in viewer.layers if layer.source.path in (source.path, str(file))]
-    if not layers and file.exists():
-        layers = viewer.open(file, plugin=source.reader)
-    by_name = {layer.name: layer for layer in layers}
-    return by_name[difflib.get_close_matches(source.name, by_name, 1, 0)[0]]

@@ -1,5 +1,6 @@
 """The layers of one counted field. Editing them corrects the count."""
 
+import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -10,7 +11,7 @@ from napari.layers import Labels, Layer, Points
 from napari.utils import CyclicLabelColormap
 
 from napari_tas.core.arrays import Array
-from napari_tas.fish.report.painter import probe_styles
+from napari_tas.fish.report.styles import probe_styles
 from napari_tas.fish.review.field import FieldReview
 from napari_tas.fish.scoring.rules import FUSED
 from napari_tas.fish.tally import patterns, positions
@@ -21,6 +22,7 @@ from napari_tas.plugin.sources import full_resolution, to_world
 _QUICK_PIXELS = 2**24
 # Pale, so that they show on any stain and are not taken for a probe.
 _OUTLINES = ["white", "#ffe9a8", "#bfe6ff", "#d9ccff"]
+_NAMED_COUNT = re.compile(r"(?:^|, )(\d+)[ ×].*?(?=, \d+[ ×]|$)")
 
 
 class FishLayers:
@@ -168,9 +170,9 @@ _COUNT_STYLE = {
 
 def captions(nuclei: pd.DataFrame) -> list[str]:
     """Short counts, such as ``2R2G`` or ``4|2``; an excluded nucleus's are in brackets."""
-    short = nuclei["pattern"].str.replace(r"(^|, )(\d+) .*?(?=, \d+ |$)", r"|\2", regex=True)
-    short = short.str.lstrip("|")
-    return short.mask(nuclei["excluded"] != "", "(" + short + ")").tolist()
+    short = {each: _NAMED_COUNT.sub(r"|\1", each).lstrip("|") for each in set(nuclei["pattern"])}
+    rows = zip(nuclei["pattern"].tolist(), nuclei["excluded"].tolist(), strict=True)
+    return [f"({short[pattern]})" if excluded else short[pattern] for pattern, excluded in rows]
 
 
 def output_layers(

@@ -13,6 +13,8 @@ from qtpy.QtWidgets import (
     QLabel,
     QLineEdit,
     QMessageBox,
+    QSizePolicy,
+    QTabWidget,
     QVBoxLayout,
     QWidget,
 )
@@ -39,6 +41,23 @@ def column(*parts: QWidget, stretch: QWidget | None = None, on: QWidget | None =
     if stretch is None:
         layout.addStretch(1)
     return holder
+
+
+def tabs(pages: dict[str, QWidget]) -> QTabWidget:
+    """`pages` under their titles. The whole is as tall as the page in view, not the tallest."""
+    book = QTabWidget()
+
+    def fit() -> None:
+        for index in range(book.count()):
+            policy = QSizePolicy.Policy
+            tall = policy.Preferred if index == book.currentIndex() else policy.Ignored
+            book.widget(index).setSizePolicy(policy.Preferred, tall)
+
+    for title, page in pages.items():
+        book.addTab(page, title)
+    book.currentChanged.connect(fit)
+    fit()
+    return book
 
 
 def labelled(controls: dict[str, QWidget]) -> QWidget:

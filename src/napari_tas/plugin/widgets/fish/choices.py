@@ -1,6 +1,5 @@
 """Choosing channels, or the user's own Labels and Points layers, as nuclei and probes."""
 
-import re
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -13,16 +12,15 @@ from qtpy.QtWidgets import (
     QHeaderView,
     QTableWidget,
     QTableWidgetItem,
-    QVBoxLayout,
     QWidget,
 )
 
 from napari_tas.core.errors import InputError
-from napari_tas.io.image import nuclear_channel
-from napari_tas.plugin.fish.images import STAND_IN, alike, field_layers, image_layers
+from napari_tas.plugin.fish.channels import Channel, channels_of, likely_nuclear
+from napari_tas.plugin.fish.images import STAND_IN, alike, composites, field_layers
 from napari_tas.plugin.fish.session import Session
-from napari_tas.plugin.sources import layer_image, require
-from napari_tas.plugin.widgets.controls import LayerChoice, StackAxes, labelled
+from napari_tas.plugin.sources import layer_axes, require
+from napari_tas.plugin.widgets.controls import LayerChoice, StackAxes, column, labelled
 
 
 def combo(tooltip: str) -> QComboBox:
@@ -77,13 +75,6 @@ class ProbeTable(QTableWidget):
         return probes
 
 
-class Channel(NamedTuple):
-    layer: Image
-    plane: int
-    name: str  # The same in every field: without the part of a layer's name that its mates share.
-    title: str
-
-
 class Choice(NamedTuple):
     """The layers of a field, and the `FishSettings` fields that pick its channels."""
 
@@ -98,6 +89,8 @@ class ChannelChoice(QWidget):
         super().__init__()
         self._viewer = viewer
         self._channels: list[Channel] = []
+        self._group: list[Image] = []
+        self._stain = 0  # Its row among the channels.
         self.image = LayerChoice(
             viewer,
             Image,
@@ -106,119 +99,94 @@ class ChannelChoice(QWidget):
         )
         self.stack_axes = StackAxes(self.image)
         self.nuclear = combo("The channel with the nuclear stain, such as DAPI.")
-        self.nuclear.setPlaceholderText("choose the nuclear stain")
         self.probes = ProbeTable("Channel")
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.addWidget(labelled({"Image": self.image, "Nuclear stain": self.nuclear}))
-        layout.addWidget(self.stack_axes)
-        layout.addWidget(self.probes)
-        self._group: list[Image] = []
+        named = labelled({"Image": self.image, "Nuclear stain": self.nuclear})
+        column(named, self.stack_axes, self.probes, on=self).layout().setContentsMargins(0, 0, 0, 0)
         self.image.changed.connect(self._refresh)
         self.stack_axes.edit.textChanged.connect(self._refresh)
-        self.nuclear.activated.connect(lambda index: self.probes.tick(index, False))
-        viewer.layers.events.inserted.connect(self._refresh)
-        viewer.layers.events.removed.connect(self._refresh)
+        self.nuclear.activated.connect(self._pick_stain)
+        events = viewer.layers.events
+        for event in (events.inserted, events.removed, events.renamed):
+            event.connect(self._follow_layers)
         self._refresh()
 
     def chosen(self) -> Choice:
-        layer_image(require(self.image.layer, Image), self.stack_axes.value)
-        if self.nuclear.currentIndex() < 0:
-            raise InputError("Choose the nuclear stain: no channel's name gives it away.")
+        layer_axes(require(self.image.layer, Image), self.stack_axes.value)
         nuclear, probes = self._picked()
         if not probes:
             raise InputError("Tick at least one probe. Open its channel first if it is not listed.")
         return self._choice(nuclear, probes)
 
-    def every_field(self) -> list[Choice]:
-        """The same channels, by name, in each open field."""
-        own, choices = self.chosen(), []
+    def every_field(self) -> tuple[list[Choice], list[str]]:
+        """The same channels, by name, in each open field; and why any field is left out."""
+        own, choices, faults = self.chosen(), [], []
         nuclear, probes = self._picked()
+        copies = composites(self._viewer)
         for group in field_layers(self._viewer):
-            if any(layer in own.layers for layer in group):
-                choices += [] if own in choices else [own]
-                continue
             named = {channel.name: channel for channel in self._channels_of(group)}
-            if missing := {nuclear.name, *(each.name for each in probes.values())} - named.keys():
-                raise InputError(
-                    f"'{group[0].name}' has no channel '{min(missing)}'. Close it, or count the "
-                    "fields one by one."
-                )
-            same = {name: named[channel.name] for name, channel in probes.items()}
-            choices.append(self._choice(named[nuclear.name], same))
-        return choices
+            missing = {nuclear.name, *(each.name for each in probes.values())} - named.keys()
+            if group[0] in copies:
+                faults.append(f"{group[0].name}: its channel files hold the same field.")
+            elif any(layer in own.layers for layer in group):
+                choices += [] if own in choices else [own]
+            elif missing:
+                faults.append(f"{group[0].name}: it has no channel '{min(missing)}'.")
+            else:
+                same = {name: named[channel.name] for name, channel in probes.items()}
+                choices.append(self._choice(named[nuclear.name], same))
+        return choices, faults
 
     def _picked(self) -> tuple[Channel, dict[str, Channel]]:
         probes = {name: self._channels[row] for name, row in self.probes.ticked().items()}
-        return self._channels[self.nuclear.currentIndex()], probes
+        return self._channels[self._stain], probes
 
     def _choice(self, nuclear: Channel, probes: Mapping[str, Channel]) -> Choice:
         layers = list(dict.fromkeys(channel.layer for channel in (nuclear, *probes.values())))
-        names = layer_image(layers, self.stack_axes.value).channel_names
-        order = [(channel.layer, channel.plane) for channel in self._channels_of(layers)]
-
-        def key(channel: Channel) -> str:
-            index = order.index((channel.layer, channel.plane))
-            is_clear = names.count(names[index]) == 1
-            return names[index] if is_clear else str(index)
-
-        probe = {name: key(channel) for name, channel in probes.items()}
-        return Choice(layers, {"nuclear": key(nuclear), "probe": probe})
+        names = {each.title: each.name for each in channels_of(layers, self.stack_axes.value)}
+        probe = {name: names[channel.title] for name, channel in probes.items()}
+        return Choice(layers, {"nuclear": names[nuclear.title], "probe": probe})
 
     def _channels_of(self, group: Sequence[Image]) -> list[Channel]:
-        found = []
-        for layer in group:
-            try:
-                names = layer_image(layer, self.stack_axes.value).channel_names
-            except InputError:  # Its axes are not named yet, which `chosen` reports.
-                continue
-            for index, name in enumerate(names):
-                title = f"{layer.name}: {name}" if len(names) > 1 else layer.name
-                found.append(Channel(layer, index, name, title))
-        short = _telling_words([channel.name for channel in found])
-        return [channel._replace(name=name) for channel, name in zip(found, short, strict=True)]
+        try:
+            return channels_of(group, self.stack_axes.value)
+        except InputError:  # Its axes are not named yet, which `chosen` reports.
+            return []
+
+    def _pick_stain(self, row: int) -> None:
+        self.probes.tick(self._stain, self._channels[self._stain].layer in self._group)
+        self.probes.tick(row, False)
+        self._stain = row
+
+    def _follow_layers(self, event: Any) -> None:
+        if isinstance(getattr(event, "value", None) or self._viewer.layers[event.index], Image):
+            self._refresh()
 
     def _refresh(self) -> None:
-        chosen = self.image.layer
-        group = next((each for each in field_layers(self._viewer) if chosen in each), [])
-        own = self._channels_of(group)
-        others = [
-            channel
-            for layer in image_layers(self._viewer)
-            if group and layer not in group and alike(layer, chosen)
-            for channel in self._channels_of([layer])
-        ]
+        chosen, groups = self.image.layer, field_layers(self._viewer)
+        group = next((each for each in groups if chosen in each), [])
+        own, others = self._channels_of(group), []
+        names = [channel.name for channel in own]
+        for other in groups if own else ():
+            found = self._channels_of(other)
+            # With the same channels it is another field, not more of this one.
+            if [channel.name for channel in found] != names and alike(other[0], chosen):
+                others += found
         if own + others == self._channels and group == self._group:
             return
         # What the user chose also holds for the next field, if that has the same channels.
         mine = [row for row, channel in enumerate(self._channels) if channel.layer in self._group]
         states = {self._channels[row].name: self.probes.state(row) for row in mine}
-        nuclear = self.nuclear.currentIndex()
-        if list(states) != [channel.name for channel in own] or nuclear not in mine:
-            nuclear = _likely_nuclear(own)
-            states = {each.name: (each.name, row != nuclear) for row, each in enumerate(own)}
+        if own and (list(states) != names or self._stain not in mine):
+            self._stain = likely_nuclear(own, self.stack_axes.value)
+            states = {name: (name, row != self._stain) for row, name in enumerate(names)}
         self._channels, self._group = own + others, group
         self.nuclear.clear()
-        self.nuclear.addItems([each.name for each in own] + [each.title for each in others])
-        self.nuclear.setCurrentIndex(nuclear)
+        self.nuclear.addItems(names + [each.title for each in others])
+        self.nuclear.setCurrentIndex(self._stain)
         self.probes.show_rows(
             [(channel.title, *states[channel.name]) for channel in own]
             + [(channel.title, channel.name, False) for channel in others]
         )
-
-
-def _telling_words(names: list[str]) -> list[str]:
-    """The names without the words that all of them hold, if that still tells them apart."""
-    words = [re.split(r"[\s_:]+", name) for name in names]
-    short = [" ".join(w for w in own if any(w not in other for other in words)) for own in words]
-    return short if len(set(short) - {""}) == len(names) else names
-
-
-def _likely_nuclear(channels: Sequence[Channel]) -> int:
-    """By its name, or as the one layer shown in blue; -1 if neither tells."""
-    named = nuclear_channel(tuple(channel.name for channel in channels))
-    blue = [row for row, channel in enumerate(channels) if channel.layer.colormap.name == "blue"]
-    return named if named is not None else blue[0] if len(blue) == 1 else -1
 
 
 class OwnLayersChoice(QWidget):
@@ -230,10 +198,7 @@ class OwnLayersChoice(QWidget):
         self._points: list[Points] = []
         self.labels = LayerChoice(viewer, Labels, "The nuclei: from any tool, or painted.")
         self.probes = ProbeTable("Points layer")
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.addWidget(labelled({"Nuclei": self.labels}))
-        layout.addWidget(self.probes)
+        column(labelled({"Nuclei": self.labels}), self.probes, on=self)
         events = viewer.layers.events
         for event in (events.inserted, events.removed, events.renamed):
             event.connect(self.refresh)

@@ -3,39 +3,52 @@
 from collections.abc import Callable, Sequence
 
 from napari.layers import Labels
-from qtpy.QtWidgets import QVBoxLayout, QWidget
+from qtpy.QtWidgets import QWidget
 
 from napari_tas.batch.settings import FishBatchSettings
-from napari_tas.core.errors import InputError
-from napari_tas.core.jobs import Job
+from napari_tas.core.errors import InputError, describe
+from napari_tas.core.jobs import Job, Progress
 from napari_tas.fish.review.field import FieldReview
 from napari_tas.fish.scoring.settings import ScoreSettings
 from napari_tas.fish.settings import FishSettings
 from napari_tas.io.saved_settings import SavedSettings
 from napari_tas.plugin.fish.count import count_image_job, count_layers_job, load_dot_model
-from napari_tas.plugin.fish.images import blend_channels
+from napari_tas.plugin.fish.images import blend_channels, positions_of
 from napari_tas.plugin.fish.session import Session
 from napari_tas.plugin.widgets.base import JobWidget
-from napari_tas.plugin.widgets.controls import LayerChoice, folded, labelled, row, text_label
+from napari_tas.plugin.widgets.controls import (
+    LayerChoice,
+    column,
+    folded,
+    labelled,
+    row,
+    text_label,
+)
 from napari_tas.plugin.widgets.fish.choices import ChannelChoice, Choice, OwnLayersChoice, combo
 from napari_tas.plugin.widgets.form import SettingsForm
 
-Counted = Callable[[Sequence[FieldReview]], object]
+# Takes the new fields, once they are in the session, and why any others were left out.
+Counted = Callable[[Sequence[FieldReview], Sequence[str]], object]
 
 
-def stack(page: QWidget, *parts: QWidget, stretch: QWidget | None = None) -> QWidget:
-    """Lay `parts` out down `page`. Spare room goes to `stretch`, or stays below."""
-    layout = QVBoxLayout(page)
-    layout.setContentsMargins(2, 4, 2, 2)
-    for part in parts:
-        layout.addWidget(part, stretch=int(part is stretch))
-    if stretch is None:
-        layout.addStretch(1)
-    return page
+def _each(jobs: Sequence[Job[FieldReview]]) -> Job[list[FieldReview | Exception]]:
+    """One field's fault does not lose the others."""
+    outcomes: list[FieldReview | Exception] = []
+    for done, job in enumerate(jobs):
+        step = Progress(f"Counting field {done + 1} of {len(jobs)}", done, len(jobs))
+        try:
+            while True:
+                yield step
+                next(job)
+        except StopIteration as end:
+            outcomes.append(end.value)
+        except Exception as error:
+            outcomes.append(error)
+    return outcomes
 
 
 class CountPanel(QWidget):
-    """Calls `counted` with the new fields, once they are in the session."""
+    """Finds nuclei and dots in images."""
 
     def __init__(
         self,
@@ -62,42 +75,61 @@ class CountPanel(QWidget):
             "Count all open fields", "Count each open image with these channels.", self.count_all
         )
         save = host.button("Save settings…", "For napari-tas fish --settings.", self.save_settings)
-        stack(
-            self,
+        column(
             self.channels,
             row(self.count_button, self.all_button),
             labelled({"Nuclei": self.nuclei, "Dot model": self.model}),
             folded("Settings", self.form, save),
+            on=self,
         )
 
     def count(self) -> None:
-        self._start([self.channels.chosen()], self.nuclei.layer)
+        choice = self.channels.chosen()
+
+        def done(field: FieldReview) -> None:
+            self._add(field, choice)
+            self._counted([field], [])
+
+        self._host.start(self._job(choice), done)
 
     def count_all(self) -> None:
         if self.nuclei.layer is not None:
             raise InputError("Your nuclei fit one field. Press Count, or choose 'find them'.")
-        self._start(self.channels.every_field(), None)
-
-    def _start(self, choices: Sequence[Choice], nuclei: Labels | None) -> None:
-        host, model, axes = self._host, self._session.model, self.channels.stack_axes.value
+        choices, faults = self.channels.every_field()
         jobs = [
-            count_image_job(host.viewer, layers, nuclei, model, axes, self.form.read(**channels))
-            for layers, channels in choices
+            (choice, self._job(choice, position))
+            for choice in choices
+            for position in positions_of(choice.layers[0], self.channels.stack_axes.value)
         ]
 
-        def run() -> Job[list[FieldReview]]:
+        def done(outcomes: list[FieldReview | Exception]) -> None:
             fields = []
-            for job in jobs:
-                fields.append((yield from job))
-            return fields
+            for outcome, (choice, _) in zip(outcomes, jobs, strict=True):
+                try:
+                    if isinstance(outcome, Exception):
+                        raise outcome
+                    self._add(outcome, choice)
+                    fields.append(outcome)
+                except Exception as error:
+                    faults.append(f"{choice.layers[0].name}: {describe(error)}")
+            self._counted(fields, faults)
 
-        def done(fields: list[FieldReview]) -> None:
-            for field, choice in zip(fields, choices, strict=True):
-                self._session.add(field, choice.layers, host.confirm)
-                blend_channels(choice.layers, field)
-            self._counted(fields)
+        self._host.start(_each([job for _, job in jobs]), done)
 
-        host.start(run(), done)
+    def _job(self, choice: Choice, position: int | None = None) -> Job[FieldReview]:
+        return count_image_job(
+            self._host.viewer,
+            choice.layers,
+            self.nuclei.layer,
+            self._session.model,
+            self.channels.stack_axes.value,
+            self.form.read(**choice.channels),
+            position,
+        )
+
+    def _add(self, field: FieldReview, choice: Choice) -> None:
+        self._session.add(field, choice.layers, self._host.confirm)
+        blend_channels(choice.layers, field)
 
     def show_model(self) -> None:
         loaded = [self._session.model.name] if self._session.model else []
@@ -127,7 +159,7 @@ class CountPanel(QWidget):
 
 
 class OwnLayersPanel(QWidget):
-    """Calls `counted` with the new field, once it is in the session."""
+    """Counts in Labels and Points layers that are there already."""
 
     def __init__(self, host: JobWidget, session: Session, counted: Counted) -> None:
         super().__init__()
@@ -138,7 +170,7 @@ class OwnLayersPanel(QWidget):
             "Count Points layers from any tool in the regions of any Labels layer. The counts "
             "then follow as you add, move or delete points, or paint."
         )
-        stack(self, hint, self.layers, self.count_button)
+        column(hint, self.layers, self.count_button, on=self)
 
     def count(self) -> None:
         labels, points = self.layers.labels.layer, self.layers.chosen()
@@ -146,6 +178,6 @@ class OwnLayersPanel(QWidget):
         def done(field: FieldReview) -> None:
             self._session.add(field, [labels], self._host.confirm)
             self._session.follow(field, labels, points)
-            self._counted([field])
+            self._counted([field], [])
 
         self._host.start(count_layers_job(self._host.viewer, labels, points), done)

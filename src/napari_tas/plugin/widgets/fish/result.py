@@ -7,17 +7,17 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 from qtpy.QtCore import Signal
-from qtpy.QtWidgets import QComboBox, QFileDialog, QHeaderView, QVBoxLayout, QWidget
+from qtpy.QtWidgets import QComboBox, QFileDialog, QHeaderView, QWidget
 
 from napari_tas.core.errors import InputError
-from napari_tas.fish.report.painter import probe_styles
+from napari_tas.fish.report.styles import probe_styles
 from napari_tas.fish.scoring.assay import built_in_assays, load_assay
 from napari_tas.fish.scoring.cutoff import derive_cutoff
 from napari_tas.fish.scoring.result import Score
 from napari_tas.fish.scoring.rules import Share
 from napari_tas.fish.scoring.settings import ScoreSettings
 from napari_tas.plugin.widgets.base import JobWidget
-from napari_tas.plugin.widgets.controls import labelled, row
+from napari_tas.plugin.widgets.controls import column, labelled, row
 from napari_tas.plugin.widgets.fish.choices import combo
 from napari_tas.plugin.widgets.form import SettingsForm
 from napari_tas.plugin.widgets.plots import Plot
@@ -51,15 +51,8 @@ class AssayChoice(QWidget):
             self._derive,
         )
         self._roles_row = row()
-        self._layout = QVBoxLayout(self)
-        self._layout.setContentsMargins(0, 0, 0, 0)
-        for part in (
-            labelled({"Assay": self.assay}),
-            self._roles_row,
-            self.form,
-            self.controls_button,
-        ):
-            self._layout.addWidget(part)
+        named = labelled({"Assay": self.assay})
+        column(named, self._roles_row, self.form, self.controls_button, on=self)
         self.show_settings(ScoreSettings())
 
     def read(self) -> ScoreSettings:
@@ -72,7 +65,7 @@ class AssayChoice(QWidget):
 
     def show_settings(self, settings: ScoreSettings) -> None:
         assay = load_assay(settings.assay)
-        self._name, self.pairs = settings.assay, assay.pairs
+        self._name, self.loaded = settings.assay, assay
         if self.assay.findData(settings.assay) < 0:
             title = f"{assay.title} ({Path(settings.assay).name})"
             self.assay.insertItem(self.assay.count() - 1, title, settings.assay)
@@ -82,6 +75,13 @@ class AssayChoice(QWidget):
         self.form.blockSignals(False)
         for part in (self.form, self.controls_button):
             part.setVisible(isinstance(assay.rule, Share))
+        usual = {
+            "cutoff_percent": getattr(assay.rule, "cutoff_percent", None) or "none: no verdict",
+            "min_nuclei": assay.min_nuclei,
+            "pair_distance": assay.pairing or "not used",
+        }
+        for name, value in usual.items():
+            self.form.controls[name].native.setPlaceholderText(str(value))
         self.roles = {
             role: combo(f"Which probe is {role}. It is never guessed.") for role in assay.probes
         }
@@ -89,7 +89,7 @@ class AssayChoice(QWidget):
             box.setPlaceholderText("choose")
             box.activated.connect(self.changed)
         roles_row = row(*(labelled({f"{role} is": box}) for role, box in self.roles.items()))
-        self._layout.replaceWidget(self._roles_row, roles_row)
+        self.layout().replaceWidget(self._roles_row, roles_row)
         self._roles_row.deleteLater()
         self._roles_row = roles_row
         self._fill_roles(settings.role)
@@ -135,10 +135,7 @@ class ScoreView(QWidget):
         self._bars: object = None
         self.plot = Plot(host.viewer, "How many scored nuclei have each number of signals.", 125)
         self.table = TableView("The sample's figures and count patterns, with 95% intervals.", 110)
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.addWidget(self.plot)
-        layout.addWidget(self.table, stretch=1)
+        column(self.plot, self.table, stretch=self.table, on=self)
 
     def show_score(self, score: Score | None) -> None:
         if score is None or not score.nuclei:
@@ -148,9 +145,9 @@ class ScoreView(QWidget):
             return
         rows = [
             (each.name, str(each.numerator) if each.unit else "", each.text, each.interval_text)
-            for each in (*score.patterns, *score.estimates)
+            for each in (*score.estimates, *score.patterns)
         ]
-        self.table.show_table(pd.DataFrame(rows, columns=["Pattern", "n", "Value", "95% interval"]))
+        self.table.show_table(pd.DataFrame(rows, columns=["", "Nuclei", "Value", "95% interval"]))
         self.table.horizontalHeader().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
         if (bars := (score.signals, score.roles)) != self._bars:
             self._bars = bars

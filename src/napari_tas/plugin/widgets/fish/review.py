@@ -5,23 +5,25 @@ from collections.abc import Callable, Sequence
 
 import pandas as pd
 from qtpy.QtCore import Signal
-from qtpy.QtWidgets import QGridLayout, QSpinBox, QVBoxLayout, QWidget
+from qtpy.QtWidgets import QGridLayout, QSpinBox, QWidget
 
 from napari_tas.core.arrays import Array
 from napari_tas.core.errors import InputError
 from napari_tas.fish.report.painter import Painter
 from napari_tas.fish.review.doubt import doubt
 from napari_tas.fish.review.field import FieldReview
+from napari_tas.fish.scoring.assay import Assay
 from napari_tas.fish.scoring.rules import FUSED
+from napari_tas.fish.scoring.score import LACKS_A_COLOUR
 from napari_tas.fish.tally import COUNT_PREFIX, patterns
 from napari_tas.plugin.fish.layers import captions
 from napari_tas.plugin.fish.session import Session
 from napari_tas.plugin.widgets.base import JobWidget
-from napari_tas.plugin.widgets.controls import labelled, row, text_label
+from napari_tas.plugin.widgets.controls import column, labelled, row, text_label
 from napari_tas.plugin.widgets.fish.choices import combo
 from napari_tas.plugin.widgets.gallery import Gallery
 
-_SIDE = 88
+_SIDE = 100
 _KEYS = "Keys: A accepts, X excludes, U undoes; digits set the counts, in order."
 _MARKS = {"": "", "accepted": "✓ ", "corrected": "✎ "}
 _ORDERS = {"doubt": ["seen", "left_out", "sure"], "pattern": ["left_out", "pattern"], "field": []}
@@ -41,6 +43,7 @@ class ReviewPanel(QWidget):
         self._tables: dict[FieldReview, tuple[pd.DataFrame, pd.DataFrame]] = {}
         self._drawn: set[int] = set()
         self._digits = 0
+        self._every_colour = False
         self.counts: dict[str, QSpinBox] = {}
 
         self.order = combo("Doubt puts borderline dots, clusters and rare patterns first.")
@@ -52,24 +55,23 @@ class ReviewPanel(QWidget):
         actions = {"a": self.accept, "\r": self.accept, "x": self.exclude, "u": self.undo}
         actions |= {str(digit): functools.partial(self._type, digit) for digit in range(10)}
         self.gallery.keys = {key: self._on_key(action) for key, action in actions.items()}
-        self._boxes = QGridLayout()
         self.detail = text_label(_KEYS)
         buttons = row(
             host.button("✓ Accept", "Score this nucleus, and go on (A).", self.accept),
             host.button("✕ Exclude", "Leave this nucleus out, and go on (X).", self.exclude),
             host.button("Undo", "Forget what was decided for this nucleus (U).", self.undo),
         )
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(2, 4, 2, 2)
-        layout.addWidget(labelled({"Sort by": self.order}))
-        layout.addWidget(self.gallery, stretch=1)
-        layout.addLayout(self._boxes)
-        layout.addWidget(buttons)
-        layout.addWidget(self.detail)
+        boxes = QWidget()
+        self._boxes = QGridLayout(boxes)
+        self._boxes.setContentsMargins(0, 0, 0, 0)
+        self.seen = text_label(wrap=False)
+        top = row(labelled({"Sort by": self.order}), self.seen)
+        column(top, self.gallery, boxes, buttons, self.detail, stretch=self.gallery, on=self)
 
-    def show_fields(self, fields: Sequence[FieldReview], fused: bool) -> None:
+    def show_fields(self, fields: Sequence[FieldReview], assay: Assay) -> None:
         """Follow the fields' tables. The order holds until nuclei come or go."""
-        names = [*fields[0].probes, *([FUSED] if fused else [])] if fields else []
+        self._every_colour = assay.rule.NEEDS_EVERY_COLOUR
+        names = [*fields[0].probes, *([FUSED] if assay.pairs else [])] if fields else []
         if names != list(self.counts):
             self._make_boxes(names)
         self._fields = fields
@@ -79,6 +81,8 @@ class ReviewPanel(QWidget):
         for item in self._drawn:
             self.gallery.refresh(item)
         self._drawn = set()
+        seen = sum(int(field.result.nuclei["review"].ne("").sum()) for field in fields)
+        self.seen.setText(f"{seen} of {len(self._items)} done")
         self._describe()
 
     def sort(self) -> None:
@@ -167,7 +171,10 @@ class ReviewPanel(QWidget):
             box.blockSignals(True)
             box.setValue(box.minimum() if pd.isna(count) else int(count))
             box.blockSignals(False)
-        state = f"excluded: {nucleus['excluded']}" if nucleus["excluded"] else "scored"
+        reason = nucleus["excluded"]
+        if self._every_colour and (nucleus.filter(regex=f"^{COUNT_PREFIX}") == 0).any():
+            reason = reason or LACKS_A_COLOUR
+        state = f"excluded: {reason}" if reason else "scored"
         self.detail.setText(f"Nucleus {nucleus['label']}, {state}. {_KEYS}")
 
     def _row(self, item: int) -> pd.Series:

@@ -7,20 +7,21 @@ import napari
 import numpy as np
 from qtpy.QtCore import QTimer, QUrl
 from qtpy.QtGui import QDesktopServices
-from qtpy.QtWidgets import QSizePolicy, QTabWidget, QWidget
+from qtpy.QtWidgets import QSizePolicy, QWidget
 
 from napari_tas.core.errors import InputError, describe
 from napari_tas.fish.review.field import FieldReview
 from napari_tas.fish.review.session import Review
 from napari_tas.fish.scoring.result import Score
+from napari_tas.fish.scoring.settings import ScoreSettings
 from napari_tas.plugin.fish.count import resume
 from napari_tas.plugin.fish.images import STAND_IN
 from napari_tas.plugin.fish.session import Session
 from napari_tas.plugin.outputs import go_to
 from napari_tas.plugin.widgets.base import JobWidget
-from napari_tas.plugin.widgets.controls import labelled, row, text_label
+from napari_tas.plugin.widgets.controls import column, labelled, row, tabs, text_label
 from napari_tas.plugin.widgets.fish.choices import combo
-from napari_tas.plugin.widgets.fish.count import CountPanel, OwnLayersPanel, stack
+from napari_tas.plugin.widgets.fish.count import CountPanel, OwnLayersPanel
 from napari_tas.plugin.widgets.fish.result import AssayChoice, ScoreView
 from napari_tas.plugin.widgets.fish.review import ReviewPanel
 from napari_tas.plugin.widgets.unsaved import kept_work
@@ -41,15 +42,19 @@ class CountDotsWidget(JobWidget):
         self.score: Score | None = None
         self._field: FieldReview | None = None
         self._sample = ""
+        self._scoring: ScoreSettings | None = None
         self.assay, self.view = AssayChoice(self), ScoreView(self)
         self.counting = CountPanel(self, self.session, self._counted, self.assay.read)
         self.own = OwnLayersPanel(self, self.session, self._counted)
         self.review = ReviewPanel(self, self.session)
-        self.tabs = QTabWidget()
-        self.tabs.addTab(self.counting, "Count")
-        self.tabs.addTab(self.own, "Own layers")
-        self.tabs.addTab(self.review, "Review")
-        self.tabs.addTab(self._score_page(), "Score")
+        self.tabs = tabs(
+            {
+                "Count": self.counting,
+                "Own layers": self.own,
+                "Review": self.review,
+                "Score": self._score_page(),
+            }
+        )
         self.body.addWidget(self.tabs)
         self.layout().insertWidget(1, self._footer())
         self.layout().setStretch(0, 1)
@@ -61,8 +66,6 @@ class CountDotsWidget(JobWidget):
         self.tabs.currentChanged.connect(self._changed)
         self.assay.changed.connect(self._changed)
         self.review.visited.connect(self._visit)
-        with self.reporting():
-            self._show_scoring()
         self.update_score()
 
     def _score_page(self) -> QWidget:
@@ -72,9 +75,7 @@ class CountDotsWidget(JobWidget):
         export = self.button(
             "Export CSV…", "Write nuclei.csv and dots.csv of all fields.", self.export
         )
-        return stack(
-            QWidget(), self.assay, self.view, row(self.report_button, export), stretch=self.view
-        )
+        return column(self.assay, self.view, row(self.report_button, export), stretch=self.view)
 
     def _footer(self) -> QWidget:
         self.fields = combo("The counted field in view. Choosing one hides the others.")
@@ -93,8 +94,7 @@ class CountDotsWidget(JobWidget):
         reopen = self.button("Resume…", "Open a saved review.", self.open_review)
         for button in (drop, save, reopen):
             button.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
-        footer = stack(
-            QWidget(),
+        footer = column(
             self.summary,
             row(labelled({"Field": self.fields}), drop),
             row(labelled({"Sample": self.sample}), save, reopen),
@@ -102,16 +102,22 @@ class CountDotsWidget(JobWidget):
         footer.layout().setContentsMargins(0, 0, 0, 0)
         return footer
 
-    def _counted(self, fields: Sequence[FieldReview]) -> None:
-        self._go(fields[0])
-        self.own.layers.refresh()
+    def _counted(self, fields: Sequence[FieldReview], faults: Sequence[str]) -> None:
+        more = f" ({len(faults) - 2} more like these.)" if len(faults) > 2 else ""
+        left_out = f"⚠ Left out {' '.join(faults[:2])}{more}\n" if faults else ""
         nuclei = sum(len(field.shapes) for field in fields)
-        if not nuclei:
-            self.say("No nuclei were found. Check the nuclear stain, or set the nucleus diameter.")
-            return
-        self.tabs.setCurrentIndex(self.tabs.count() - 1)
         unit = "" if all(field.automatic.spacing for field in fields) else ", in pixel units"
-        self.say(f"Counted {nuclei} nuclei{unit}. {_NEXT}")
+        if nuclei:
+            self.tabs.setCurrentIndex(self.tabs.count() - 1)
+            self.say(f"{left_out}Counted {nuclei} nuclei{unit}. {_NEXT}")
+        elif self.tabs.currentWidget() is self.own:
+            self.say("The Labels layer is empty. Paint nuclei in it, and the counts follow.")
+        else:
+            self.say(f"{left_out}No nuclei were found. Check the nuclear stain and the Settings.")
+        if fields:
+            # A second count stays on the field in view.
+            self._go(next((f for f in fields if f in self.session.shown), fields[0]))
+            self.own.layers.refresh()
 
     def _go(self, field: FieldReview) -> None:
         with self.reporting():
@@ -126,7 +132,7 @@ class CountDotsWidget(JobWidget):
             nuclei, shape = self.session.show(field).nuclei, field.shapes.loc[label]
             across = 2 * shape["pixels"] ** (1 / nuclei.ndim)
             centre = np.array(shape[["z", "y", "x"]], float)[-nuclei.ndim :]
-            go_to(self.viewer, nuclei, centre.tolist(), 1.5 * across)
+            go_to(self.viewer, nuclei, centre.tolist(), across)
             nuclei.selected_label = label
 
     def _changed(self) -> None:
@@ -137,6 +143,11 @@ class CountDotsWidget(JobWidget):
         self._soon.stop()
         self.counting.show_model()
         review = self.session.review
+        if review.settings is not self._scoring:  # Set by a script, or by a review just opened.
+            self._scoring = review.settings
+            with self.reporting():
+                self.assay.show_probes(review.fields[-1].probes if review.fields else ())
+                self.assay.show_settings(review.settings)
         if self._field not in review.fields:
             self._field = review.fields[-1] if review.fields else None
         samples = review.samples()
@@ -154,7 +165,7 @@ class CountDotsWidget(JobWidget):
             self.assay.show_probes(self._field.probes)
             self.summary.setText(self._scored(len(samples[name])))
         if self.tabs.currentWidget() is self.review:
-            self.review.show_fields(samples.get(name, []), self.assay.pairs)
+            self.review.show_fields(samples.get(name, []), self.assay.loaded)
         self._later.start()
 
     def _scored(self, fields: int) -> str:
@@ -168,7 +179,7 @@ class CountDotsWidget(JobWidget):
 
     def _review(self) -> Review:
         """The review, with the assay as chosen."""
-        self.session.review.settings = self.assay.read()
+        self.session.review.settings = self._scoring = self.assay.read()
         self.assay.require_roles()
         return self.session.review
 
@@ -176,22 +187,25 @@ class CountDotsWidget(JobWidget):
         if self.view.isVisible():
             self.view.show_score(self.score)
 
-    def _show_scoring(self) -> None:
-        review = self.session.review
-        self.assay.show_probes(review.fields[-1].probes if review.fields else ())
-        self.assay.show_settings(review.settings)
-
     def _rename(self) -> None:
-        name = self.sample.currentText().strip()
-        if self._field is not None and name != self._sample:
-            self._field.sample, self._field.unsaved = name or None, True
-            self.sample.clearFocus()
-            self.update_score()
+        name, before = self.sample.currentText().strip(), self._sample
+        if self._field is None or name == before:
+            return
+        self._sample = name  # A question takes the focus, which would ask it again.
+        samples = self.session.review.samples()
+        mates = samples.get(before, [])
+        question = f"Rename all {len(mates)} fields of '{before}'? No moves only the one in view."
+        together = len(mates) > 1 and name and name not in samples and self.confirm(question)
+        for field in mates if together else [self._field]:
+            field.sample, field.unsaved = name or None, True
+        self.sample.clearFocus()
+        self.update_score()
 
     def drop_field(self) -> None:
         if self._field is None:
             raise InputError("No field is counted yet.")
         if not self._field.unsaved or self.confirm("Drop this field, and lose its corrections?"):
+            self.say(f"Dropped {_title(self._field)}. Count takes it in again.")
             self.session.remove(self._field)
 
     def report(self) -> None:
@@ -227,7 +241,6 @@ class CountDotsWidget(JobWidget):
             return
         if path := self.ask_open("Open a review", _REVIEWS):
             resume(self.viewer, Review.load(path), path.parent)
-            self._show_scoring()
             sources = self.session.sources.values()
             lost = [layers[0].name for layers in sources if STAND_IN in layers[0].metadata]
             advice = f" {', '.join(lost[:3])}: open the image and this review again for pictures."
