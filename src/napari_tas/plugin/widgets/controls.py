@@ -137,6 +137,11 @@ class LayerChoice(QComboBox):
         self.setCurrentIndex(self._layers.index(layer))
         self._pick()
 
+    def follow(self) -> None:
+        """Forget the user's pick."""
+        self._picked = False
+        self._refresh()
+
     def _pick(self) -> None:
         self._picked = True
         self.changed.emit()
