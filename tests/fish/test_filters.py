@@ -2,7 +2,15 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
-from napari_tas.fish.detection.filters import blur, box_mean, halve, pit_depths, sharpen, summits
+from napari_tas.fish.detection.filters import (
+    add_blurred,
+    blur,
+    box_mean,
+    circles,
+    halve,
+    pit_depths,
+    summits,
+)
 
 STACK = np.random.default_rng(0).random((4, 21, 35), np.float32)
 
@@ -11,6 +19,20 @@ STACK = np.random.default_rng(0).random((4, 21, 35), np.float32)
 def test_blur_equals_scipys(sigma, sigma_z):
     expected = ndimage.gaussian_filter(STACK, (sigma_z, sigma, sigma), mode="nearest", truncate=3.5)
     np.testing.assert_allclose(blur(STACK, sigma, sigma_z), expected, atol=1e-6)
+
+
+def test_a_blurred_image_is_added_in_place():
+    target = STACK.copy()
+    add_blurred(target, STACK, 2, -0.3)
+    np.testing.assert_allclose(target, STACK - 0.3 * blur(STACK, 2), atol=1e-6)
+
+
+def test_circles_are_sampled_bilinearly():
+    angles = 0.4 + np.pi / 3 * np.arange(6)
+    places = [np.full(6, 2), 1.5 + 4 * np.cos(angles), 20.2 + 4 * np.sin(angles)]
+    expected = ndimage.map_coordinates(STACK, places, order=1, mode="nearest")
+    found = circles(STACK, np.array([[2, 1.5, 20.2]]), 4, 6, np.array([0.4]))
+    np.testing.assert_allclose(found[:, 0], expected, atol=1e-6)
 
 
 def test_box_mean_equals_scipys():
@@ -31,9 +53,8 @@ def test_a_pits_depth_is_the_hessians_least_eigenvalue(hessian):
 
 
 def test_summits_are_local_maxima_above_the_limit():
-    sharp = sharpen(STACK, 2)
+    sharp, found = summits(STACK, 2, np.full((4, 6, 9), 1.2, np.float32), 4)
     step = -ndimage.laplace(STACK, mode="nearest", axes=(1, 2)) / 4
     np.testing.assert_allclose(sharp, STACK + 2 * step, atol=1e-5)
     expected = (sharp == ndimage.maximum_filter(sharp, 3, mode="nearest")) & (sharp - STACK > 1.2)
-    found = summits(sharp, STACK, np.full((4, 6, 9), 1.2, np.float32), 4)
     np.testing.assert_array_equal(found, np.argwhere(expected))

@@ -77,10 +77,9 @@ class Channel:
     def pixels(self, window: tuple[slice, ...]) -> Pixels:
         """A window made fit for filtering, without the haze."""
         pixels = prepare(self.read(window))
-        if self.haze is None:
-            return pixels
-        haze = self.haze.within(window)
-        return pixels._replace(values=pixels.values - haze, filled=pixels.filled - haze)
+        if self.haze is not None:
+            self.haze.subtract(pixels, window)
+        return pixels
 
     def sample_window(self) -> tuple[slice, ...]:
         """A small window that is rich in nuclei, from the first tile that has any."""

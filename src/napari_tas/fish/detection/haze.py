@@ -1,17 +1,16 @@
 """The haze that the nuclear stain leaves in a probe's channel, where chromatin mimics dots."""
 
-import functools
 from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import nnls
 
 from napari_tas.core.arrays import Array, LazyArray
-from napari_tas.fish.detection.filters import blur
-from napari_tas.fish.detection.pixels import prepare
+from napari_tas.fish.detection.filters import add_blurred, blur
+from napari_tas.fish.detection.pixels import Pixels, prepare
 
 _BLURS = (0.8, 2.0, 4.5)  # the stain is out of focus in another channel by an unknown amount
-_SAMPLES = 10_000
+_SAMPLES = 4000
 _WORTHWHILE = 0.9  # of the misfit without the stain
 
 
@@ -21,12 +20,15 @@ class Haze(NamedTuple):
     stain: LazyArray
     weights: tuple[float, ...]
 
-    def within(self, window: tuple[slice, ...]) -> Array:
+    def subtract(self, pixels: Pixels, window: tuple[slice, ...]) -> None:
+        """Take the haze out of the `pixels` of a window."""
         stain = prepare(np.asarray(self.stain[(..., *window)])).filled
-        parts = zip(self.weights, _BLURS, strict=True)
-        return functools.reduce(
-            np.add, (weight * blur(stain, sigma) for weight, sigma in parts if weight)
-        )
+        haze = np.zeros(stain.shape, np.float32)
+        for weight, sigma in zip(self.weights, _BLURS, strict=True):
+            if weight:
+                add_blurred(haze, stain, sigma, weight)
+        for image in pixels.values, pixels.filled:
+            image -= haze
 
 
 def fit_hazes(stain: Array, probes: list[Array], nuclei: Array) -> list[tuple[float, ...] | None]:

@@ -5,9 +5,9 @@ measures the noise however many dots there are, and however bright.
 """
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from napari_tas.core.arrays import Array
+from napari_tas.core.jit import kernel
 from napari_tas.fish.detection.filters import box_mean, halve, pit_depths
 
 CELL = 4  # pixels to a side of the squares in which pits are averaged
@@ -37,31 +37,17 @@ class LocalNoise:
 
     def at(self, where: Array, base: Array, top: Array) -> Array:
         """The noise at (n, 3) peaks that rise from the level `base` to `top`."""
-        depth, weight, level = (
-            self._round(cells, where) for cells in (self._depth, self._weight, self._level)
-        )
-        # Something far brighter nearby has its own noise, which is not this peak's.
-        near = level <= (2 * top - base)[:, None]
-        cells = (weight * near).sum(axis=1) + 1e-9
-        overall = (depth * near).sum(axis=1) / cells
-        # Nor is the dark round a small nucleus a measure of the noise within it.
-        darkest = np.where(weight > 0, level, np.inf).min(axis=1, initial=np.inf)
-        near &= level >= ((base + darkest) / 2)[:, None]
-        alike = (depth * near).sum(axis=1) + _BORROWED_CELLS * overall
-        alike /= (weight * near).sum(axis=1) + _BORROWED_CELLS
+        sums = np.empty((4, len(where)))
+        places = np.ascontiguousarray(where // (1, CELL, CELL))
+        _sum_cells(self._depth, self._weight, self._level, places, self._radius, base, top, sums)
+        cells = sums[1] + 1e-9
+        overall = sums[0] / cells
+        alike = (sums[2] + _BORROWED_CELLS * overall) / (sums[3] + _BORROWED_CELLS)
         # Few cells give a poor estimate, so err on the high side.
         noise = np.maximum(overall, alike) * (0.8 + 1.5 / np.sqrt(cells.clip(1)))
         # Repeated edge pixels are averaged with fewer others, and so are noisier.
         edges = ((where == 0) | (where == np.subtract(self._shape, 1)))[:, 1:].sum(axis=1)
         return self._with_rounding(noise) * 1.3**edges
-
-    def _round(self, cells: Array, where: Array) -> Array:
-        """The (n, side²) cells round each point, with 0 beyond the image."""
-        side = 2 * self._radius + 1
-        padded = np.zeros(np.add(cells.shape, (0, side - 1, side - 1)), np.float32)
-        padded[:, self._radius : -self._radius, self._radius : -self._radius] = cells
-        windows = sliding_window_view(padded, (side, side), axis=(1, 2))
-        return windows[where[:, 0], where[:, 1] // CELL, where[:, 2] // CELL].reshape(-1, side**2)
 
     def _with_rounding(self, noise: Array) -> Array:
         # Noise of a few grey levels is skewed towards peaks, so the rounding adds to it.
@@ -70,3 +56,37 @@ class LocalNoise:
 
 def _cells(values: Array) -> Array:
     return halve(halve(values))
+
+
+@kernel(fastmath={"reassoc"})
+def _sum_cells(
+    depth: Array,
+    weight: Array,
+    level: Array,
+    places: Array,
+    radius: int,
+    base: Array,
+    top: Array,
+    sums: Array,
+) -> None:
+    """Sum the depth and the weight round each peak: over all cells, and over those like its own."""
+    for n in range(len(places)):
+        z, y, x = places[n, 0], places[n, 1], places[n, 2]
+        rows = range(max(y - radius, 0), min(y + radius + 1, depth.shape[1]))
+        columns = range(np.uintp(max(x - radius, 0)), np.uintp(min(x + radius + 1, depth.shape[2])))
+        darkest = np.float32(np.inf)
+        for j in rows:
+            for i in columns:
+                darkest = min(darkest, level[z, j, i] if weight[z, j, i] else darkest)
+        # Something far brighter nearby has its own noise, which is not this peak's.
+        # Nor is the dark round a small nucleus a measure of the noise within it.
+        highest, lowest = 2 * top[n] - base[n], (base[n] + darkest) / 2
+        pits = cells = like_pits = like_cells = 0.0
+        for j in rows:
+            for i in columns:
+                near, like = level[z, j, i] <= highest, lowest <= level[z, j, i]
+                pits += depth[z, j, i] * near
+                cells += weight[z, j, i] * near
+                like_pits += depth[z, j, i] * (near & like)
+                like_cells += weight[z, j, i] * (near & like)
+        sums[0, n], sums[1, n], sums[2, n], sums[3, n] = pits, cells, like_pits, like_cells

@@ -1,7 +1,6 @@
 """Peaks at a ladder of scales, each measured against the noise round it."""
 
 from collections.abc import Iterable
-from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +8,7 @@ from scipy import ndimage
 from scipy.spatial import KDTree
 
 from napari_tas.core.arrays import Array
-from napari_tas.fish.detection.filters import blur, circles, halve, sharpen, summits
+from napari_tas.fish.detection.filters import blur, circles, halve, summits
 from napari_tas.fish.detection.noise import CELL, LocalNoise
 from napari_tas.fish.detection.pixels import Pixels
 
@@ -22,7 +21,9 @@ _SHARPENING = 6.0
 _REACH = 4.5  # filter widths at which a dot has fallen to its background, and a ridge has not
 _HOT_SHARPNESS = 0.82  # a dot 1.5 pixels wide has 0.71, a lone pixel 1
 _HOT_SNR = 7.0
-_PATCH = np.array([*product((-1, 0, 1), repeat=2)])
+_BLINDING_SNR = 15.0  # from here on, a hot pixel can hide a dot beside it
+_VARIANCES = np.geomspace(0.5, 40, 64)
+_BESIDE = np.array([[-1], [0], [1]])
 
 
 def binning(scale: int) -> int:
@@ -82,17 +83,20 @@ class ScaleSpace:
 
     def _mend_hot_pixels(self) -> tuple[Peaks, Array]:
         """Take them out of the image, where any wider filter would make dots of them."""
-        peaks, filled = self.peaks(0).only(self.peaks(0).snr > _HOT_SNR), self.pixels.filled
-        where = peaks.centre.round().astype(np.intp)
+        found, filled = self.peaks(0), self.pixels.filled
+        # A lone pixel looks no wider than the filter, so the wide peaks need no look.
+        rows = np.flatnonzero((found.snr > _HOT_SNR) & (found.sigma < 1.5 * SCALES[0]))
+        where = found.centre[rows].round().astype(np.intp)
         top = filled[tuple(where.T)]
         beside = _patches(self.pixels.values, where)[1::2].mean(axis=0)
         rise = top - np.median(circles(filled, where, 2.5), axis=0)
         hot = (top - beside > _HOT_SHARPNESS * rise) & (top - beside < 1.3 * rise)
-        if hot.any():
-            for image in (filled, self.pixels.values):
-                image[tuple(where[hot].T)] = beside[hot]
+        for image in (filled, self.pixels.values):
+            image[tuple(where[hot].T)] = beside[hot]
+        self._found[0] = found.only(np.delete(np.arange(len(found.snr)), rows[hot]))
+        if (found.snr[rows[hot]] > _BLINDING_SNR).any():
             self._found.clear()
-        return peaks.only(hot), rise[hot]
+        return found.only(rows[hot]), rise[hot]
 
     def _filter(self, scale: int) -> tuple[Array, LocalNoise, Array | None]:
         """The smoothed image of a scale, its noise, and which of its pixels are known."""
@@ -110,9 +114,8 @@ class ScaleSpace:
         factor, sigma = binning(scale), SCALES[scale % 2]
         # Sharpening parts dots that touch. The curvature is twice the step down that it adds.
         gain = _SHARPENING * sigma**2
-        sharp = sharpen(smooth, gain)
         least = noise.lower_bound() * np.float32(gain * self._least_snr / 2)
-        where = summits(sharp, smooth, least, CELL)
+        sharp, where = summits(smooth, gain, least, CELL)
         if known is not None:
             where = where[known[tuple(where.T)] >= 0.5]
         shapes = _shapes(smooth, where, sigma)
@@ -124,21 +127,22 @@ class ScaleSpace:
         least_height = sigma**2 * curvature
         shoulder = top - circles(smooth, centre, 2.5 * sigma).max(axis=0) < 0.6 * least_height
         # Sharpening also raises the corners of flat bright areas, where the light goes on.
-        beyond = np.sort(circles(smooth, centre, 8 * sigma), axis=0)[-3]
-        corner = shoulder & (top - beyond < 1.5 * least_height)
+        beyond = np.sort(circles(smooth, centre[shoulder], 8 * sigma), axis=0)[-3]
+        corner = shoulder.copy()
+        corner[shoulder] = top[shoulder] - beyond < 1.5 * least_height[shoulder]
         centre[:, 1:] = (centre[:, 1:] + 0.5) * factor - 0.5
         centre = centre.clip(0, np.subtract(self.pixels.values.shape, 1))
         width = factor * np.sqrt(np.maximum(variance - sigma**2, 0.25))
-        return Peaks(centre, curvature, curvature / local[kept], width, ridge, shoulder).only(
-            ~corner
-        )
+        peaks = Peaks(centre, curvature, curvature / local[kept], width, ridge, shoulder)
+        return peaks.only(~corner)
 
 
 def _patches(image: Array, where: Array) -> Array:
     """The (9, n) pixels round each point, row by row."""
-    y = (where[:, 1] + _PATCH[:, :1]).clip(0, image.shape[1] - 1)
-    x = (where[:, 2] + _PATCH[:, 1:]).clip(0, image.shape[2] - 1)
-    return image[where[:, 0], y, x].astype(float)
+    _, height, width = image.shape
+    rows = where[:, 0] * height + (where[:, 1] + _BESIDE).clip(0, height - 1)
+    columns = (where[:, 2] + _BESIDE).clip(0, width - 1)
+    return image.take(rows[:, None] * width + columns).reshape(9, -1).astype(float)
 
 
 def _shapes(smooth: Array, where: Array, sigma: float) -> _Shapes:
@@ -146,7 +150,7 @@ def _shapes(smooth: Array, where: Array, sigma: float) -> _Shapes:
     top, reach = patch[1, 1], _REACH * sigma
     down, across = 2 * top - patch[0, 1] - patch[2, 1], 2 * top - patch[1, 0] - patch[1, 2]
     twist = (patch[0, 2] + patch[2, 0] - patch[0, 0] - patch[2, 2]) / 4
-    mean, spread = (down + across) / 2, np.hypot((down - across) / 2, twist)
+    mean, spread = (down + across) / 2, np.sqrt(((down - across) / 2) ** 2 + twist**2)
     slope = np.array([patch[2, 1] - patch[0, 1], patch[1, 2] - patch[1, 0]]) / 2
     centre = where.astype(float)
     centre[:, 1:] += (slope / np.maximum([down, across], 1e-30)).T.clip(-0.49, 0.49)
@@ -156,15 +160,16 @@ def _shapes(smooth: Array, where: Array, sigma: float) -> _Shapes:
     steep = drops[::2].mean(axis=0)
     ridge = drops[1::2].max(axis=0) < 0.3 * steep
     # For a Gaussian, the drop at `reach` over the drop at one pixel depends on its width alone.
-    variances = np.geomspace(0.5, 40, 64)
-    ratios = np.expm1(-(reach**2) / 2 / variances) / np.expm1(-0.5 / variances)
-    variance = np.interp(2 * steep / np.maximum(mean + spread, 1e-30), ratios, variances)
-    return _Shapes(centre, top, top - np.median(drops, axis=0), mean - spread / 2, variance, ridge)
+    ratios = np.expm1(-(reach**2) / 2 / _VARIANCES) / np.expm1(-0.5 / _VARIANCES)
+    variance = np.interp(2 * steep / np.maximum(mean + spread, 1e-30), ratios, _VARIANCES)
+    median_drop = (drops.sum(axis=0) - drops.max(axis=0) - drops.min(axis=0)) / 2
+    return _Shapes(centre, top, top - median_drop, mean - spread / 2, variance, ridge)
 
 
 def _stand_apart(image: Array, where: Array, noise: Array) -> Array:
     """False for a summit with no dip, deeper than the noise, between it and a higher one."""
-    pairs = KDTree(where * (0.6, 1, 1)).query_pairs(3.7, output_type="ndarray")
+    tree = KDTree(where * (0.6, 1, 1), balanced_tree=False, compact_nodes=False)
+    pairs = tree.query_pairs(3.7, output_type="ndarray")
     heights, (first, second) = image[tuple(where.T)], where[pairs.T]
     lower = np.where(heights[pairs[:, 0]] < heights[pairs[:, 1]], *pairs.T)
     between = first.T[:, None] + np.array([[0.3], [0.5], [0.7]]) * (second - first).T[:, None]

@@ -8,7 +8,7 @@ from scipy.spatial import KDTree
 from napari_tas.core.arrays import Array
 from napari_tas.fish.detection.filters import blur
 
-_SAMPLED_ROWS = 256
+_SAMPLED_PIXELS = 2**16
 # The slope of the cone put on a saturated top, as a share of the image's range per pixel.
 _DOME_SLOPE = 0.2
 
@@ -36,7 +36,7 @@ def prepare(image: Array) -> Pixels:
     if not finite.all():
         values[~finite] = np.nan
     rows = values.reshape(-1, values.shape[-1])
-    sample = rows[:: max(len(rows) // _SAMPLED_ROWS, 1)]
+    sample = rows[:: (values.size // _SAMPLED_PIXELS) | 1]
     least_noise = max(_rounding_noise(sample), 1e-5 * (high - low))
     blanked = _is_blanked(sample, low)
     if blanked:
