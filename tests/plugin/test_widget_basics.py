@@ -30,7 +30,8 @@ def test_every_widget_opens_from_the_menu_with_tooltips(viewer):
     assert [widget.display_name for widget in listed] == MENU
     for name in MENU:
         _, widget = viewer.window.add_plugin_dock_widget("napari-tas", name)
-        controls = widget.findChildren((QPushButton, QComboBox, QAbstractSpinBox))
+        kinds = QPushButton, QComboBox, QAbstractSpinBox
+        controls = [control for kind in kinds for control in widget.findChildren(kind)]
         assert controls
         assert [control for control in controls if not control.toolTip()] == [], name
 

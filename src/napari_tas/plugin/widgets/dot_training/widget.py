@@ -3,7 +3,7 @@
 import weakref
 
 import napari
-from qtpy.QtWidgets import QTabWidget, QWidget
+from qtpy.QtWidgets import QWidget
 
 from napari_tas.fish.learning.candidates import Candidates
 from napari_tas.fish.learning.label_tables import read_dot_labels_job
@@ -15,7 +15,7 @@ from napari_tas.plugin.dot_training import layer_candidates_job, train_job
 from napari_tas.plugin.dot_training_state import Marking
 from napari_tas.plugin.fish.session import Session
 from napari_tas.plugin.widgets.base import JobWidget
-from napari_tas.plugin.widgets.controls import column, folded, row, text_label
+from napari_tas.plugin.widgets.controls import column, folded, row, tabs, text_label
 from napari_tas.plugin.widgets.dot_training.analysis import ComparisonPanel, PlotsPanel
 from napari_tas.plugin.widgets.dot_training.marking import MarkingPanel
 from napari_tas.plugin.widgets.fish.choices import ChannelChoice
@@ -31,12 +31,12 @@ class TrainDotsWidget(JobWidget):
             self.viewer, "dot marks", lambda: Marking.of(self.viewer), lambda m: m.labels.unsaved
         )
         self.marker = MarkingPanel(self, self.marking)
-        self.tabs = QTabWidget()
-        self.tabs.addTab(self._mark_page(), "Mark and train")
+        mark_page = self._mark_page()
         self.plots = PlotsPanel(self, self.marking)
         self.comparison = ComparisonPanel(self, self.marking, self.form)
-        self.tabs.addTab(self.plots, "Plots")
-        self.tabs.addTab(self.comparison, "Compare")
+        self.tabs = tabs(
+            {"Mark and train": mark_page, "Plots": self.plots, "Compare": self.comparison}
+        )
         self.tabs.currentChanged.connect(self._refresh)
         self.body.addWidget(self.tabs)
         self.marking.listener = weakref.WeakMethod(self._refresh)
