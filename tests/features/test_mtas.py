@@ -47,11 +47,12 @@ def plain_responses(smooth, sharp):
     }
 
 
-def plain_scale(maps, zones):
+def plain_scale(maps, zones, step):
     """Every value of one scale by name, including some that mtas does not keep."""
     found, inside = {}, zones["foreground"]
+    y, x = np.indices(inside.shape)
     for name, response in maps.items():
-        rising = np.sort(response[inside])
+        rising = np.sort(response[inside & ((x - y) % step == 0)])
         at = {p: rising[len(rising) * p // 100] for p in (3, 10, 30, 50, 70, 90, 97)}
         for p, threshold in at.items():
             white = (response >= threshold + 1e-4 + 0.015 * (at[90] - at[10])) != (p < 50)
@@ -74,6 +75,16 @@ def plain_scale(maps, zones):
     return found
 
 
+def plain_ties(image, zones):
+    found = {}
+    for gap in (1, 2):
+        padded = np.pad(image, (0, gap), constant_values=np.nan)
+        ties = 1 * (image == padded[gap:, :-gap]) + (image == padded[:-gap, gap:])
+        for zone, mask in zones.items():
+            found[f"mtas_gap{gap}_{zone}_ties"] = np.log(ties[mask].mean() + 3e-3)
+    return found
+
+
 @pytest.mark.parametrize("strip", [20_000, 2_000])
 def test_equals_a_plain_reference(strip, monkeypatch):
     monkeypatch.setattr(mtas_statistics, "_STRIP_PIXELS", strip)
@@ -86,8 +97,11 @@ def test_equals_a_plain_reference(strip, monkeypatch):
         sharp = smooth[::step, ::step]
         smooth, bits = plain_blur(sharp, times), pyramid.scales[int(np.log2(scale))].zones
         zones = {zone: bits >> bit & 1 > 0 for bit, zone in enumerate(ZONES)}
-        found = plain_scale(plain_responses(smooth, sharp), zones)
+        diagonals = int((pyramid.area * smooth.size / image.size) ** 0.5 / 24) + 1
+        found = plain_scale(plain_responses(smooth, sharp), zones, diagonals)
         expected |= {f"mtas_s{scale}_{name}": value for name, value in found.items()}
+        if scale == 1:
+            expected |= plain_ties(image, zones)
     row = table(CELL.protein).filter(like="mtas_").iloc[0]
     np.testing.assert_allclose(row, [expected[name] for name in row.index], atol=2e-3)
 
@@ -134,6 +148,7 @@ def test_blank_and_noise_get_a_reason_and_no_values(shape):
         (rng.poisson(2, shape).astype(np.uint8), "noise"),
         (rng.integers(0, 256, shape, np.uint8), "noise"),
         (rng.normal(100, 5, shape) + rng.normal(0, 1.5, (shape[-2], 1)), "noise"),
+        (rng.normal(100, 5, shape) + np.arange(shape[-1]) / 25, "noise"),
     ]:
         for labels in (None, np.ones(shape, int)):
             found = table(image, labels, axes="ZYX"[-len(shape) :])

@@ -13,7 +13,7 @@ import numpy as np
 
 from napari_tas.core.arrays import Array, LazyArray, tiles
 from napari_tas.core.jobs import Job, Progress
-from napari_tas.features.mtas_maps import Pyramid, build_pyramid, fill_gaps
+from napari_tas.features.mtas_maps import Pyramid, build_pyramid, fill_gaps, normalise
 from napari_tas.features.mtas_statistics import Tallies, names
 from napari_tas.features.plane import Plane
 from napari_tas.features.regions import Patch, Regions, cut
@@ -24,6 +24,10 @@ from napari_tas.features.survey import BLANK, NOISE, Survey, UnmeasurableError, 
 # The longest side of a piece: more than a camera's field, in about 200 MB.
 PIECE = 2560
 _REGION_MARGIN = 4
+# What is smooth over this many pixels is uneven light, not a cell.
+_SHADING = 64
+# The faintest structure that counts, as a share of the noise's variance.
+_FAINTEST = 0.006
 
 
 def _field(plane: Plane, _: FeatureSettings) -> Job[Array]:
@@ -36,7 +40,7 @@ def _field(plane: Plane, _: FeatureSettings) -> Job[Array]:
             continue
         block, span = piece.whole(), found.high - found.low
         # The limit is well above the robust range, so it cuts only hot pixels.
-        pyramid = _pyramid(block.pixels, block.valid, found.low, span, limit=2)
+        pyramid = _pyramid(block.pixels, block.valid, found.low, span, limit=2.0)
         tallies = Tallies.zeros(1)
         tallies.add(0, pyramid)
         light = _light(pyramid, span)
@@ -78,7 +82,7 @@ def _region_pyramids(patch: Patch, floor: float) -> Iterator[tuple[int, Pyramid,
             values = crop[window][inside := mask[window].view(bool)]
             if values.size and (span := float(values.max()) - floor) > 0:
                 pixels, valid = _with_margin(crop[window]), _with_margin(inside)
-                pyramid = _pyramid(pixels, valid, floor, span, limit=1, all_foreground=True)
+                pyramid = _pyramid(pixels, valid, floor, span, limit=1.0, all_foreground=True)
                 yield region, pyramid, _light(pyramid, span)
 
 
@@ -97,9 +101,7 @@ def _pyramid(
     limit: float,
     all_foreground: bool = False,
 ) -> Pyramid:
-    image = np.subtract(pixels, low, dtype=np.float64)
-    image /= span
-    image = np.minimum(np.maximum(image, 0, out=image), limit, out=image).astype(np.float32)
+    image = normalise(pixels, low, span, limit)
     if valid is None:
         valid = np.ones(image.shape, bool)
     else:
@@ -135,14 +137,20 @@ def _inspect(piece: Plane) -> Job[Survey]:
 
 
 def _shows_faint_cells(pixels: Array) -> bool:
-    """Whether 2×2 blocks resemble their neighbours, which shows what single pixels drown."""
-    top, left = pixels[: len(pixels) - 1 : 2], slice(0, pixels.shape[1] - 1, 2)
-    rows = np.add(top, pixels[1::2], dtype=np.float32)
-    blocks = rows[:, left] + rows[:, 1::2]
-    blocks -= blocks.mean()
-    # Diagonal neighbours share none of a camera's row and column noise.
-    products = blocks[1:, 1:] * blocks[:-1, :-1] + blocks[1:, :-1] * blocks[:-1, 1:]
-    return bool(products.mean() / 2 > blocks.var() * (0.035 + 4 / math.sqrt(2 * products.size)))
+    """Whether 2×2 or 4×4 blocks resemble their neighbours, as single pixels were too noisy to."""
+    from scipy.ndimage import uniform_filter
+
+    blocks = pixels.astype(np.float32)
+    blocks -= uniform_filter(blocks, _SHADING)
+    for area in (4, 16):
+        rows = blocks[:-1:2] + blocks[1::2]
+        blocks = rows[:, :-1:2] + rows[:, 1::2]
+        # Diagonal neighbours share none of a camera's row and column noise.
+        products = blocks[1:, 1:] * blocks[:-1, :-1] + blocks[1:, :-1] * blocks[:-1, 1:]
+        least = _FAINTEST * area + 4 / math.sqrt(2 * products.size)
+        if products.mean() / 2 > least * blocks.var():
+            return True
+    return False
 
 
 @functools.cache

@@ -12,8 +12,8 @@ RESPONSES = ("intensity", "detail", "slope", "ridge", "spot", "roundness", "bend
 # The last three are rings round the middle of the picture, where a cropped cell lies.
 ZONES = ("all", "foreground", "core", "bright", "background", "centre", "between", "rim")
 ALL, FOREGROUND, CORE, BRIGHT, BACKGROUND, CENTRE, BETWEEN, RIM = (1 << bit for bit in range(8))
-# Percentiles come from an even sample of at most this many pixels.
-SAMPLE = 8192
+# Medians and the foreground's threshold come from an even sample of at most this many pixels.
+_SAMPLE = 8192
 
 
 class Scale(NamedTuple):
@@ -68,7 +68,9 @@ def _halved(image: Array) -> Array:
 
 def _sorted_sample(image: Array, mask: Array) -> Array:
     values = image[mask]
-    return np.sort(values[:: len(values) // SAMPLE + 1]) if len(values) else np.zeros(1, np.float32)
+    values = values[:: len(values) // _SAMPLE + 1].copy() if len(values) else np.zeros(1, "f4")
+    values.sort()
+    return values
 
 
 def _median(image: Array, mask: Array) -> float:
@@ -111,6 +113,17 @@ def _zones(
             area += inside
             total += inside * smooth[y, x]
     return zones, area, total
+
+
+@kernel()
+def normalise(pixels: Array, low: float, span: float, limit: float) -> Array:
+    """``(pixels - low) / span`` as float32, from 0 to `limit`."""
+    image = np.empty(pixels.shape, np.float32)
+    for i in range(pixels.size):
+        level = (pixels.flat[i] - low) * (1 / span)
+        level = level if level > 0 else 0.0
+        image.flat[i] = level if level < limit else limit
+    return image
 
 
 @kernel()

@@ -1,6 +1,7 @@
 """The values of `mtas` for one pyramid: thresholds, adjacency, and how the zones differ."""
 
 import itertools
+import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -9,15 +10,7 @@ import numpy as np
 from napari_tas.core.arrays import Array
 from napari_tas.core.jit import kernel
 from napari_tas.features.bits import count_neighbours, pack
-from napari_tas.features.mtas_maps import (
-    FOREGROUND,
-    RESPONSES,
-    SAMPLE,
-    ZONES,
-    Pyramid,
-    Scale,
-    respond,
-)
+from napari_tas.features.mtas_maps import FOREGROUND, RESPONSES, ZONES, Pyramid, Scale, respond
 
 SCALES = (1, 2, 4, 8)
 PERCENTILES = (3, 10, 30, 50, 70, 90, 97)
@@ -25,60 +18,79 @@ PERCENTILES = (3, 10, 30, 50, 70, 90, 97)
 _IN_FULL = (slice(2), slice(2), slice(1, None, 2))
 # The first zones have correlations, and a few more have spreads. All have means.
 _CORRELATED, _SPREAD = 2, 5
-_FIRST, _SECOND = np.triu_indices(len(RESPONSES), 1)
+_PAIRS = np.flatnonzero(np.triu(np.ones((len(RESPONSES),) * 2), 1))
+# What each of the nine counts adds to the white pixels, and to their black neighbours.
+_WHITE_AND_BLACK = np.array([np.ones(9), np.arange(8, -1, -1)])
+# How far apart the pixels are whose equality is counted.
+_GAPS = (1, 2)
 _STRIP_PIXELS = 20_000
 # Few enough pixels to be summed in single precision.
-_BLOCK = 512
+_BLOCK = 1024
 
 
 class Tallies(NamedTuple):
-    """What the kernels find. The first two axes of each array are (pyramids, scales)."""
+    """What the kernels find. The first axis of each array is the pyramid."""
 
-    thresholds: Array  # responses, percentiles
-    neighbours: Array  # responses, percentiles, 9
-    areas: Array  # zones
-    sums: Array  # zones, responses
-    products: Array  # zones, responses, responses
+    thresholds: Array  # scales, responses, percentiles
+    neighbours: Array  # scales, responses, percentiles, 9
+    areas: Array  # scales, zones
+    sums: Array  # scales, zones, responses
+    products: Array  # scales, zones, responses, responses
+    ties: Array  # gaps, zones
 
     @classmethod
     def zeros(cls, pyramids: int) -> "Tallies":
-        masks, sums = (len(RESPONSES), len(PERCENTILES)), (len(ZONES), len(RESPONSES))
-        shapes = (masks, (*masks, 9), sums[:1], sums, (*sums, len(RESPONSES)))
-        return cls(*(np.zeros((pyramids, len(SCALES), *shape)) for shape in shapes))
+        masks = (len(SCALES), len(RESPONSES), len(PERCENTILES))
+        sums = (len(SCALES), len(ZONES), len(RESPONSES))
+        shapes = (masks, (*masks, 9), sums[:2], sums, (*sums, sums[-1]), (len(_GAPS), len(ZONES)))
+        return cls(*[np.zeros((pyramids, *shape)) for shape in shapes])
 
     def add(self, index: int, pyramid: Pyramid) -> None:
         """Measure a pyramid into row `index`: one pass for the percentiles, one for the masks."""
+        finest = pyramid.scales[0]
+        _count_ties(finest.sharp, finest.zones, self.ties[index])
         for level, scale in enumerate(pyramid.scales):
             at, samples = (index, level), []
-            step = pyramid.area * scale.zones.size // pyramid.scales[0].zones.size // SAMPLE + 1
-            for maps, zones in _strips(pyramid, scale):
-                samples.append(_foreground_sample(maps, zones, step))
+            # A large foreground has a larger sample, but a smaller share of it.
+            step = math.isqrt(pyramid.area * scale.zones.size // finest.zones.size) // 24 + 1
+            for maps, zones, top in _strips(pyramid, scale):
+                samples.append(_foreground_sample(maps, zones, top, step))
                 _add_moments(maps, zones, self.areas[at], self.sums[at], self.products[at])
-            rising = np.concatenate(samples, axis=1)
+            rising = np.concatenate(samples, axis=1) if samples[1:] else samples[0]
             rising.sort()
-            for strip in _strips(pyramid, scale) if len(samples) > 1 else [(maps, zones)]:
-                _count_masks(*strip, rising, self.thresholds[at], self.neighbours[at])
+            for strip in _strips(pyramid, scale) if samples[1:] else [(maps, zones, top)]:
+                _count_masks(*strip[:2], rising, self.thresholds[at], self.neighbours[at])
 
     def values(self) -> Array:
-        """Shape (pyramids, values), in the order of `names`. Logarithms and square roots even
-        out their spread."""
+        """Shape (pyramids, values), in the order of `names`.
+
+        Logarithms and square roots even out their spread.
+        """
         counts = self.neighbours + 0.1
-        shares = counts / (counts @ np.ones(9))[..., None]
+        white, black = _WHITE_AND_BLACK @ counts.reshape(-1, 9).T
+        white = white.reshape(*counts.shape[:-1], 1)
         areas = np.maximum(self.areas, 1)[..., None]
         means = self.sums / areas
-        covariances = self.products / areas[..., None] - means[..., None] * means[..., None, :]
-        spreads = np.sqrt(np.abs(covariances.diagonal(axis1=3, axis2=4))) + 1e-3
-        both, spread = covariances[:, :, :_CORRELATED], spreads[:, :, :_CORRELATED]
+        squares = self.products.diagonal(axis1=3, axis2=4) / areas
+        spreads = np.sqrt(np.abs(squares - means * means)) + 1e-3
+        few = np.s_[:, :, :_CORRELATED]
+        second_moments = self.products[few] / areas[few][..., None]
+        correlations = (second_moments - _outer(means[few])) / _outer(spreads[few])
         parts = (
-            np.sqrt(shares[:, *_IN_FULL]),
-            np.log(shares @ np.arange(8.0, -1, -1)),
+            np.sqrt(counts[:, *_IN_FULL] / white[:, *_IN_FULL]),
+            np.log(black / white.ravel()),
             np.arcsinh(100 * self.thresholds),
             means[:, :, 2:] / np.hypot(means[:, :, :1], spreads[:, :, :1]),
             np.log(spreads[:, :, 1]),
             np.log(spreads[:, :, 2:_SPREAD] / spreads[:, :, :1]),
-            both[..., _FIRST, _SECOND] / (spread[..., _FIRST] * spread[..., _SECOND]),
+            correlations.reshape(-1, len(RESPONSES) ** 2).take(_PAIRS, axis=1),
+            np.log(self.ties / areas[:, :1, :, 0] + 3e-3),
         )
         return np.concatenate([part.reshape(len(counts), -1) for part in parts], axis=1)
+
+
+def _outer(values: Array) -> Array:
+    return values[..., None] * values[..., None, :]
 
 
 def names() -> tuple[str, ...]:
@@ -93,36 +105,60 @@ def names() -> tuple[str, ...]:
         (scales, ZONES[1:2], RESPONSES, ["spread"]),
         (scales, ZONES[2:_SPREAD], RESPONSES, ["spread"]),
         (scales, ZONES[:_CORRELATED], pairs, ["correlation"]),
+        ([f"gap{gap}" for gap in _GAPS], ZONES, ["ties"]),
     )
     return tuple("_".join(words) for part in parts for words in itertools.product(*part))
 
 
-def _strips(pyramid: Pyramid, scale: Scale) -> Iterator[tuple[Array, Array]]:
-    """Responses and zones in strips that fit the cache. The rows that two share count once."""
+def _strips(pyramid: Pyramid, scale: Scale) -> Iterator[tuple[Array, Array, int]]:
+    """Responses, zones and first row of strips that fit the cache. Shared rows count once."""
     height, width = scale.zones.shape
     rows = max(_STRIP_PIXELS // width, 16)
     for first in range(0, height, rows):
         top, bottom = max(first - 1, 0), min(first + rows + 1, height)
-        zones = scale.zones[top:bottom].copy()
-        zones[: first - top] = zones[first + rows - top :] = 0
-        yield (
-            respond(scale.smooth, scale.sharp, top, bottom, pyramid.background, pyramid.unit),
-            zones,
-        )
+        zones = scale.zones[top:bottom]
+        if height > rows:
+            zones = zones.copy()
+            zones[: first - top] = zones[first + rows - top :] = 0
+        maps = respond(scale.smooth, scale.sharp, top, bottom, pyramid.background, pyramid.unit)
+        yield maps, zones, top
 
 
 @kernel()
-def _foreground_sample(maps: Array, zones: Array, step: int) -> Array:
-    """The responses at every `step`-th foreground pixel, shape (responses, pixels)."""
+def _count_ties(image: Array, zones: Array, ties: Array) -> None:
+    """Add up, by gap and zone, the pixels that equal the one to their right or below them."""
+    width, pixels, flags = image.shape[1], image.reshape(image.size), zones.reshape(zones.size)
+    tied = np.empty(image.size, np.uint8)
+    for turn in range(2 * len(_GAPS)):
+        gap, across = _GAPS[turn // 2], turn % 2 == 0
+        offset = gap if across else gap * width
+        others, other_flags, size = pixels[offset:], flags[offset:], image.size - offset
+        for i in range(size):
+            tied[i] = flags[i] * ((pixels[i] == others[i]) & (other_flags[i] != 0))
+        for end in range(width, image.size if across else 0, width):
+            for i in range(max(end - gap, 0), end):
+                tied[i] = 0
+        for zone in range(len(ZONES)):
+            bit, count = np.uint8(1 << zone), np.int32(0)
+            for i in range(size):
+                count = np.int32(count + (np.uint8(tied[i] & bit) != 0))
+            ties[turn // 2, zone] += count
+
+
+@kernel()
+def _foreground_sample(maps: Array, zones: Array, top: int, step: int) -> Array:
+    """The responses on every `step`-th diagonal of the foreground, shape (responses, pixels)."""
+    height, width = zones.shape
     places, area = np.empty(zones.size + 1, np.uint32), 0
-    for i in range(zones.size):
-        places[area] = i
-        area += zones.flat[i] & FOREGROUND != 0
-    sample = np.empty((len(maps), (area + step - 1) // step), np.float32)
+    for y in range(height):
+        for x in range((top + y) % step, width, step):
+            places[area] = y * width + x
+            area += zones[y, x] & FOREGROUND != 0
+    sample = np.empty((len(maps), area), np.float32)
     for response in range(len(maps)):
         values = maps[response].flat
-        for i in range(sample.shape[1]):
-            sample[response, i] = values[places[i * step]]
+        for i in range(area):
+            sample[response, i] = values[places[i]]
     return sample
 
 
@@ -158,25 +194,35 @@ def _add_moments(maps: Array, zones: Array, areas: Array, sums: Array, products:
     """Add each zone's area, the sums of its responses, and those of their products."""
     count = len(maps)
     values, flags = maps.reshape(count, zones.size), zones.reshape(zones.size)
-    weights, masked = np.empty(_BLOCK, np.float32), np.empty(_BLOCK, np.float32)
+    weights = np.empty((len(ZONES), _BLOCK), np.float32)
     for start in range(0, zones.size, _BLOCK):
         inside, size = flags[start:], min(_BLOCK, zones.size - start)
         for zone in range(len(ZONES)):
             bit, area = np.uint8(1 << zone), np.float32(0)
             for i in range(size):
-                weights[i] = np.uint8(inside[i] & bit) != 0
-                area += weights[i]
+                weights[zone, i] = np.uint8(inside[i] & bit) != 0
+                area += weights[zone, i]
             areas[zone] += area
-            for first in range(count if area else 0):
-                own, total = values[first, start:], np.float32(0)
+        # Zones go two at a time, which halves the loads and keeps more sums in flight.
+        for zone in range(0, len(ZONES), 2):
+            these, those = weights[zone], weights[zone + 1]
+            for first in range(count):
+                own = values[first, start:]
+                this = that = this_square = that_square = np.float32(0)
                 for i in range(size):
-                    masked[i] = own[i] * weights[i]
-                    total += masked[i]
-                sums[zone, first] += total
-                for other in range(
-                    first, count if zone < _CORRELATED else first + (zone < _SPREAD)
-                ):
-                    second, total = values[other, start:], np.float32(0)
+                    this += own[i] * these[i]
+                    that += own[i] * those[i]
+                    this_square += own[i] * these[i] * own[i]
+                    that_square += own[i] * those[i] * own[i]
+                sums[zone, first] += this
+                sums[zone + 1, first] += that
+                products[zone, first, first] += this_square
+                products[zone + 1, first, first] += that_square
+                for other in range(first + 1, count if zone < _CORRELATED else 0):
+                    second = values[other, start:]
+                    this = that = np.float32(0)
                     for i in range(size):
-                        total += masked[i] * second[i]
-                    products[zone, first, other] += total
+                        this += own[i] * second[i] * these[i]
+                        that += own[i] * second[i] * those[i]
+                    products[zone, first, other] += this
+                    products[zone + 1, first, other] += that
