@@ -104,6 +104,11 @@ def test_a_typed_table_may_leave_out_probes_and_verdicts(folder):
     ]
 
 
+def test_a_typed_probe_may_have_any_letter_case(folder):
+    (folder / "marks.csv").write_text("path,probe,y,x,verdict\nfield0.tif,RED,9,9,real")
+    assert read_dot_labels(folder / "marks.csv").marks[0].probe == "red"
+
+
 def test_a_table_finds_channel_files_and_time_points(tmp_path):
     frames = np.arange(2, dtype=np.uint8)[:, None, None] + np.zeros((40, 40), np.uint8)
     for channel in ("DAPI", "FITC"):

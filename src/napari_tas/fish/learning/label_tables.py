@@ -79,7 +79,7 @@ def _table_labels_job(file: Path, settings: DotSourceSettings) -> Job[tuple[DotL
             item = inputs_in(path.parent).get(path, path) if path.exists() else path
             for field, dots in _by_field(rows, list(read_fields(item, reading))):
                 image = DotImage.of_field(field, *fish_channels(field, channels))
-                labels.mark(image, dots, dots["verdict"])
+                labels.mark(image, _spelt_as(image.probes, dots), dots["verdict"])
         except (InputError, OSError) as error:
             faults.append(f"{file}, line {rows.index[0]} ({name}): {describe(error)}")
     return labels, faults
@@ -101,6 +101,14 @@ def _read_rows(file: Path) -> pd.DataFrame:
     for line in table.index[(table["path"] == "") | table[["y", "x"]].isna().any(axis=1)]:
         raise InputError(f"{file}, line {line}: the path, y or x is empty. Fill it in.")
     return table
+
+
+def _spelt_as(probes: Iterable[str], dots: pd.DataFrame) -> pd.DataFrame:
+    """`dots` with their probes in the letter case of the image's."""
+    if "probe" not in dots:
+        return dots
+    spelling = {name.casefold(): name for name in probes}
+    return dots.assign(probe=dots["probe"].str.casefold().map(spelling).fillna(dots["probe"]))
 
 
 def _by_field(
