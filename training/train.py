@@ -175,9 +175,12 @@ if __name__ == "__main__":
     parser.add_argument("--networks", nargs="+", choices=RECIPES, default=list(RECIPES))
     parser.add_argument("--parts", nargs="+", default=["train", "validation"], help="of dsb2018")
     parser.add_argument("--scenes", type=int, default=3000, help="simulated images")
+    parser.add_argument("--steps", type=int, help="in place of the recipe's")
+    parser.add_argument("--batch", type=int, help="in place of the recipe's")
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
     images = Sources(arguments.data, arguments.parts, arguments.scenes, arguments.seed, DEVICE)
+    changes = {key: value for key in ("steps", "batch") if (value := getattr(arguments, key))}
     for name in arguments.networks:
         torch.manual_seed(arguments.seed)
-        train(images, RECIPES[name], arguments.output / f"{name}.npz")
+        train(images, RECIPES[name]._replace(**changes), arguments.output / f"{name}.npz")
