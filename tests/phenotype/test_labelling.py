@@ -112,6 +112,16 @@ def test_stored_labels_open_and_give_the_same_results():
     assert nt.evaluate(STORED).accuracy == 1
 
 
+def test_labels_with_features_of_another_version_wait_for_their_image():
+    work = Labelling()
+    work.open(STORED)
+    for image in work.labels.images:
+        image.feature_count += 1
+    field = mixed_field(seed=1)
+    work.adopt(opened(work, field, features="tas"))
+    assert len(work.labels.measured().table) == len(field.classes) < len(work.labels.table())
+
+
 def test_newer_or_damaged_labels_get_a_message(tmp_path):
     path, rng, field, refused = tmp_path / "l.json", np.random.default_rng(0), one_cell("golgi"), 0
     path.write_text(json.dumps(json.loads(STORED.read_text()) | {"version": 99}))

@@ -1,6 +1,7 @@
 """The stored record of cells that a person has given a class."""
 
 import base64
+from collections import Counter
 from functools import reduce
 from typing import Annotated, ClassVar
 
@@ -46,6 +47,7 @@ class LabelledImage(BaseModel):
     fingerprints: tuple[int, ...]
     kind: ImageKind
     settings: MeasureSettings
+    feature_count: int
     marks: list[Mark] = []
 
     def is_same_field(self, other: "LabelledImage") -> bool:
@@ -55,7 +57,7 @@ class LabelledImage(BaseModel):
 
     def is_measured_like(self, other: "LabelledImage") -> bool:
         fields = set(FeatureSettings.model_fields)
-        recipes = [image.settings.model_dump(include=fields) for image in (self, other)]
+        recipes = [(i.feature_count, i.settings.model_dump(include=fields)) for i in (self, other)]
         return recipes[0] == recipes[1] and self.kind.fits(other.kind)
 
     def examples(self) -> list[Mark]:
@@ -75,6 +77,9 @@ class CellLabels(Document):
         """One row for each mark: its file, frame, region `label`, pixel and `class`."""
         return pd.DataFrame([_row(image, mark) for image in self.images for mark in image.marks])
 
+    def counts(self) -> Counter[str]:
+        return Counter(mark.name for image in self.images for mark in image.marks)
+
     def usable(self) -> list[tuple[LabelledImage, Mark]]:
         """The marks on regions that were measured in the same way as the latest image."""
         alike = [image for image in self.images if image.is_measured_like(self.images[-1])]
@@ -86,7 +91,7 @@ class CellLabels(Document):
         if not usable:
             raise InputError("No label is in use. Choose a class, then click some cells.")
         if len({len(mark.features) for _, mark in usable}) > 1:
-            raise InputError("The labels' features do not match. Open their images to renew them.")
+            raise InputError("The labels' features are damaged. Open their images to renew them.")
         kinds = dict.fromkeys(image.kind for image, _ in usable)
         # Frames of one file show the same cells.
         places = [

@@ -68,7 +68,11 @@ class Labelling:
         regions = yield from find_regions_job(examples.rows.labels)
         prints = fingerprints(field, range(len(field.channel_names)))
         record = LabelledImage(
-            source=field.source, fingerprints=prints, kind=examples.kind, settings=settings
+            source=field.source,
+            fingerprints=prints,
+            kind=examples.kind,
+            settings=settings,
+            feature_count=len(examples.rows.names),
         )
         return Cells(examples, regions, record)
 
@@ -76,6 +80,7 @@ class Labelling:
         """Hand the field's marks to its present regions, and return those by row."""
         image, now = self._image(cells), cells.record
         image.source, image.kind, image.settings = now.source, now.kind, now.settings
+        image.feature_count = now.feature_count
         self.labels.images.sort(key=lambda each: each is image)
         rows = [cells.row_at(mark.point) for mark in image.marks]
         image.marks = [
@@ -162,7 +167,7 @@ class Labelling:
 
     def train_job(self, settings: TrainSettings) -> Job[tuple[PhenotypeModel, str]]:
         """A model of all labelled cells, and why it is not validated, if it is not."""
-        return _train_job(self.labels.measured(), settings)
+        return _train_job(self.labels.measured(), settings, list(self.labels.classes))
 
     def _all_marks(self) -> list[list[Mark]]:
         return [image.marks for image in self.labels.images] + [m for _, m in self._history]
@@ -205,10 +210,12 @@ def _undecided(usable: Array) -> dict[str, Any]:
     }
 
 
-def _train_job(labelled: MeasuredSet, settings: TrainSettings) -> Job[tuple[PhenotypeModel, str]]:
+def _train_job(
+    labelled: MeasuredSet, settings: TrainSettings, legend: list[str]
+) -> Job[tuple[PhenotypeModel, str]]:
     evaluation, obstacle = None, ""
     try:
         evaluation = yield from evaluate_set_job(labelled, settings)
     except InputError as error:
         obstacle = str(error)
-    return (yield from fit_job(labelled, settings, evaluation)), obstacle
+    return (yield from fit_job(labelled, settings, evaluation, legend)), obstacle

@@ -8,6 +8,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
+from pydantic import Field
 
 from napari_tas.core.arrays import Array, LazyArray
 from napari_tas.core.errors import InputError
@@ -40,6 +41,7 @@ class ModelHeader(Document):
     settings: TrainSettings
     validation: Validation | None
     versions: dict[str, str]
+    legend: list[str] = Field(default_factory=list)
 
 
 class Classified(NamedTuple):
@@ -68,6 +70,11 @@ class PhenotypeModel:
     @property
     def classes(self) -> list[str]:
         return self.header.classes
+
+    @property
+    def legend(self) -> list[str]:
+        """The classes in the order of their colours, which stay as they were in labelling."""
+        return list(dict.fromkeys([*self.header.legend, *self.classes]))
 
     @property
     def settings(self) -> TrainSettings:
@@ -194,7 +201,10 @@ class PhenotypeModel:
 
 
 def fit_job(
-    measured: MeasuredSet, settings: TrainSettings, evaluation: Evaluation | None = None
+    measured: MeasuredSet,
+    settings: TrainSettings,
+    evaluation: Evaluation | None = None,
+    legend: Sequence[str] = (),
 ) -> Job[PhenotypeModel]:
     """Train on every row of a set."""
     classifier = yield from TunedClassifier(settings.classifier).fit_job(
@@ -207,6 +217,7 @@ def fit_job(
         settings=TrainSettings.resolve(settings, **measuring),
         validation=evaluation.validation if evaluation else None,
         versions=versions(),
+        legend=list(legend),
     )
     return PhenotypeModel(header, classifier, evaluation)
 
@@ -218,7 +229,8 @@ def class_columns(
     if values.shape[1] != classifier.n_features_in_:
         raise InputError(
             f"The model was trained on {classifier.n_features_in_} features, but this image gives "
-            f"{values.shape[1]}. Classify fields or cells as in training, or train again."
+            f"{values.shape[1]}. Classify fields or cells as in training, or train again with "
+            "this version."
         )
     probabilities = np.where(usable[:, None], classifier.predict_proba(values), np.nan)
     return {

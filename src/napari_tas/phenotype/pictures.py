@@ -28,7 +28,7 @@ _TINTS = ((0, 1, 0), (1, 0, 1), (1, 0.6, 0), (0, 1, 1))
 
 
 def row_picture(row: Mapping[str, Any], item: Input, settings: ReadSettings, side: int) -> Array:
-    """The field or cell of a table's row, read from its file: RGB uint8, up to `side` across."""
+    """The field or cell of a table's row, read from its file: square RGB, about `side` across."""
     frame = {name: row[name] for name in ("position", "time") if pd.notna(row.get(name))}
     fields = read_fields(item, settings)
     field = next(f for f in fields if all(f.source.get(k, v) == v for k, v in frame.items()))
@@ -48,6 +48,8 @@ def picture(field: FieldOfView, row: Mapping[str, Any], side: int) -> Array:
     low, high = np.percentile(planes, (0.5, 99.8), axis=(1, 2), keepdims=True)
     stretched = ((planes - low) / np.where(high > low, high - low, 1)).clip(0, 1)
     mixed = np.tensordot(stretched, _tints(field.channel_names), (0, 0))
+    spare = max(mixed.shape[:2]) - np.array(mixed.shape[:2])
+    mixed = np.pad(mixed, [*zip(spare // 2, spare - spare // 2, strict=True), (0, 0)])
     return (255 * mixed.clip(0, 1)).astype(np.uint8)
 
 

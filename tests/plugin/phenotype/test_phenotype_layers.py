@@ -1,13 +1,16 @@
 import dask.array as da
 import numpy as np
 import pytest
+import tifffile
 from matplotlib.colors import to_rgb
 from napari.components import ViewerModel
 
 import napari_tas as nt
 from napari_tas import plugin
 from napari_tas.core.colours import colour
-from napari_tas.plugin.phenotype.frames import channel_layers
+from napari_tas.core.jobs import finish
+from napari_tas.phenotype.settings import TrainSettings
+from napari_tas.plugin.phenotype.channels import channel_layers
 from support.phenotypes import (
     CLASSES,
     class_folders,
@@ -92,6 +95,45 @@ def test_an_example_replaces_the_one_before_and_its_channels_belong_together():
     assert list(viewer.layers) == [own, *layers]
     assert np.array_equal(layers[0].data, one_cell("golgi", 1).protein)
     assert channel_layers(viewer, layers[1]) == layers
+
+
+def test_files_of_one_channel_each_are_classified_as_on_disk(tmp_path):
+    viewer = ViewerModel()
+    for well, name in (("A01", "golgi"), ("A02", "vesicles")):
+        for stain, pixels in zip(("protein", "DAPI"), one_cell(name).data, strict=True):
+            tifffile.imwrite(path := tmp_path / f"{well}_{stain}.tif", pixels)
+            viewer.add_image(pixels, name=path.stem, metadata={"path": str(path)})
+    channels = channel_layers(viewer, viewer.layers["A02_DAPI"])
+    assert {layer.name for layer in channels} == {"A02_protein", "A02_DAPI"}
+    shown = plugin.classify_phenotypes(viewer, field_model(), channels).features
+    assert shown["confidence"].item() == field_model().predict(tmp_path)["confidence"][1]
+
+
+def test_a_click_on_another_image_does_not_label_the_one_below():
+    viewer, field = ViewerModel(), one_cell("golgi")
+    labeller = plugin.label_cells(viewer, add(viewer, field.data), viewer.add_labels(field.cells))
+    other = viewer.add_image(field.protein, metadata={"path": "other.tif"})
+    with pytest.raises(nt.InputError, match="covers the image"):
+        labeller.row_at((48, 48))
+    other.visible = False
+    assert labeller.row_at((48, 48)) == 0
+
+
+def test_a_model_keeps_the_colours_of_labelling_and_yields_to_new_labels():
+    viewer, field = ViewerModel(), mixed_field()
+    image, regions = add(viewer, field.data), viewer.add_labels(field.cells)
+    labeller = plugin.label_cells(viewer, image, regions)
+    for name in reversed(CLASSES):
+        labeller.labelling.add_class(name)
+    for label, name in two_of_each(field).items():
+        labeller.mark(label, name)
+    model, _ = finish(labeller.labelling.train_job(TrainSettings()))
+    live, fixed = labeller.layers[-1], plugin.classify_phenotypes(viewer, model, image, regions)
+    for label in field.classes:
+        assert np.array_equal(fixed.get_color(label)[:3], live.get_color(label)[:3])
+    assert (live.visible, fixed.visible) == (False, True)
+    labeller.mark(1, "golgi")
+    assert (live.visible, fixed.visible) == (True, False)
 
 
 def test_no_layer_gets_a_plain_message():

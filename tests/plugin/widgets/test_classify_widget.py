@@ -3,10 +3,12 @@ import shutil
 import numpy as np
 import pandas as pd
 from matplotlib.backend_bases import MouseEvent
+from napari.layers import Layer
 from qtpy.QtCore import QPoint, Qt
 from qtpy.QtWidgets import QPushButton
 
 from napari_tas.plugin import open_example
+from napari_tas.plugin.samples import localisation_sample
 from napari_tas.plugin.widgets.phenotype.widget import ClassifyWidget
 from support.phenotypes import CLASSES, class_folders, mixed_field, one_cell, two_of_each
 
@@ -39,7 +41,7 @@ def test_train_look_at_an_error_and_classify(viewer, dock, settle, tmp_path):
     press(widget.applying, "Load model…")
     press(widget.applying, "Classify image")
     assert "%" in settle(widget)
-    press(widget.applying, "Folder…")
+    press(widget.applying, "Classify folder…")
     assert "Classified 16 of 16" in settle(widget)
     press(widget.applying, "Export CSV…")
     assert pd.read_csv(tmp_path / "predictions.csv")["prediction"][0] == "golgi"
@@ -54,7 +56,33 @@ def test_train_look_at_an_error_and_classify(viewer, dock, settle, tmp_path):
     like = viewer.layers[0].metadata["path"]
     assert like == last["path"]
     press(widget.exploring, "Most similar")
+    settle(widget)
     assert widget.exploring.table["path"].iloc[0] == like
+
+
+def test_the_sample_is_classified_in_two_clicks(viewer, dock, settle):
+    for layer in localisation_sample():
+        viewer.add_layer(Layer.create(*layer))
+    widget, truth = dock(ClassifyWidget), viewer.layers[0]
+    for button in ("Try simulated", "Classify image"):
+        press(widget.training, button)
+        settle(widget)
+    table = widget.applying.predictions
+    classes = truth.features["true_class"][truth.data[table["y"], table["x"]]]
+    assert table["prediction"].tolist() == classes.tolist()
+    assert not widget.training.settings().crop  # The user's own images start from the defaults.
+
+
+def test_regions_follow_the_image(viewer, dock):
+    widget, field = dock(ClassifyWidget), one_cell("golgi")
+    first = viewer.add_image(field.protein, metadata={"path": "first.tif"})
+    cells = viewer.add_labels(field.cells)
+    widget.image.layer, widget.regions.layer = first, cells
+    second = viewer.add_image(field.protein, metadata={"path": "second.tif"})
+    assert (widget.image.layer, widget.regions.layer) == (second, None)
+    viewer.add_labels(field.nuclei)
+    widget.image.layer = first
+    assert widget.regions.layer is cells
 
 
 def test_label_with_keys_and_clicks(viewer, dock, settle, qtbot, tmp_path):
@@ -81,10 +109,12 @@ def test_label_with_keys_and_clicks(viewer, dock, settle, qtbot, tmp_path):
         settle(widget)
     assert page.labeller.table["prediction"].tolist() == list(field.classes.values())
 
+    viewer.layers.selection.active = image  # On which napari's key 2 starts moving the layer.
     qtbot.keyClick(canvas, "n")
     qtbot.keyClick(canvas, "2")
     settle(widget)
     assert page.labeller.table["labelled"].sum() == 7
+    assert image.mode == "pan_zoom"
     widget.confirm = lambda question: False
     press(page, "Remove")
     viewer.layers.clear()

@@ -1,6 +1,7 @@
 """Opening the image or cell that a table's row stands for."""
 
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -10,8 +11,8 @@ from napari.layers import Layer
 from napari_tas.io.inputs import Input
 from napari_tas.io.settings import ReadSettings
 from napari_tas.phenotype.pictures import is_cell
-from napari_tas.plugin.outputs import find_output, go_to
-from napari_tas.plugin.phenotype.frames import AXIS_COLUMNS, Role
+from napari_tas.plugin.outputs import go_to
+from napari_tas.plugin.phenotype.frames import AXIS_COLUMNS, results_of
 from napari_tas.plugin.reader import file_layers
 
 _IS_EXAMPLE = "napari-tas example"
@@ -32,12 +33,14 @@ def open_example(
     opened = file_layers(item or row["path"], settings=settings)
     for earlier in [layer for layer in viewer.layers if layer.metadata.get(_IS_EXAMPLE)]:
         # Its classes would otherwise seem to be those of the next image.
-        for layer in (*(find_output(viewer, earlier, role) for role in Role), earlier):
-            if layer is not None:
-                viewer.layers.remove(layer)
-    layers = [viewer.add_layer(Layer.create(*each)) for each in opened]
+        for layer in (*results_of(viewer, earlier), earlier):
+            viewer.layers.remove(layer)
+    stem = Path(row["path"]).stem
+    layers = [Layer.create(*each) for each in opened]
     for layer in layers:
+        layer.name = layer.name if layer.name.startswith(stem) else f"{stem} {layer.name}"
         layer.metadata[_IS_EXAMPLE] = True
+        viewer.add_layer(layer)
     first = layers[0]
     *_, height, width = first.data.shape
     place, span = {"y": height / 2, "x": width / 2}, _FIELD_IN_VIEW * max(height, width)

@@ -1,5 +1,6 @@
 """A model's classes for an open image: for the field, for each region, or for each tile."""
 
+import textwrap
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -17,6 +18,8 @@ from napari_tas.phenotype.settings import MapSettings, PredictSettings
 from napari_tas.plugin.outputs import show_output
 from napari_tas.plugin.phenotype.frames import Frames, Role, show_classes
 from napari_tas.plugin.sources import to_world
+
+_CAPTION_LETTERS = 36
 
 
 class LayerClasses(NamedTuple):
@@ -76,9 +79,9 @@ def classify_frames_job(
     columns, regions = zip(*results, strict=True)
     if regions[0] is None:
         table = pd.concat(map(pd.DataFrame, columns), ignore_index=True)
-        return LayerClasses(frames, model.classes, table, None)
+        return LayerClasses(frames, model.legend, table, None)
     data, table = frames.regions(regions, columns)
-    return LayerClasses(frames, model.classes, table, data)
+    return LayerClasses(frames, model.legend, table, data)
 
 
 def map_frames_job(
@@ -90,7 +93,7 @@ def map_frames_job(
     table = pd.concat(tables, ignore_index=True)
     table.insert(table.columns.get_loc("row"), "label", np.arange(1, len(table) + 1))
     grids = table["label"].to_numpy(np.int32).reshape(len(tables), table["row"].max() + 1, -1)
-    return LayerClasses(frames, model.classes, table, frames.on_layer(list(grids)))
+    return LayerClasses(frames, model.legend, table, frames.on_layer(list(grids)))
 
 
 def show_classified(viewer: ViewerModel, result: LayerClasses) -> Labels | Points:
@@ -102,9 +105,11 @@ def show_classified(viewer: ViewerModel, result: LayerClasses) -> Labels | Point
     shown = table.iloc[rows.ravel()].reset_index(drop=True)
     corners = np.argwhere(np.ones(rows.shape))
     layer = show_output(viewer, frames.source, Role.FIELD, Points, corners, size=0)
-    layer.features = shown
+    layer.features, layer.visible = shown, True
     layer.text = {
-        "string": [verdict(row) for row in shown.to_dict("records")],
+        "string": [
+            textwrap.fill(verdict(row), _CAPTION_LETTERS) for row in shown.to_dict("records")
+        ],
         "color": [colour(classes.index(name)) if name else "white" for name in shown["prediction"]],
         "anchor": "lower_left",
         "size": 14,
@@ -129,4 +134,5 @@ def verdict(row: dict[str, Any]) -> str:
     if not row["prediction"]:
         return f"No class: {row['reason']}"
     doubt = ", but unlike any training image" if row["unfamiliar"] else ""
-    return f"{row['prediction']} ({row['confidence']:.0%}){doubt}"
+    confidence = "over 99%" if row["confidence"] > 0.99 else f"{row['confidence']:.0%}"
+    return f"{row['prediction']} ({confidence}){doubt}"

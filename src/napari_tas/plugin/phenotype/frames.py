@@ -9,20 +9,19 @@ import numpy as np
 import pandas as pd
 from matplotlib.colors import to_rgba
 from napari.components import ViewerModel
-from napari.layers import Image, Labels
+from napari.layers import Image, Labels, Layer
 from napari.utils import DirectLabelColormap
 
 from napari_tas.core.arrays import LazyArray
 from napari_tas.core.colours import colour
-from napari_tas.io.image import FieldOfView
-from napari_tas.plugin.outputs import set_region_table, show_output
+from napari_tas.io.image import FieldOfView, nuclear_channel
+from napari_tas.plugin.outputs import find_output, set_region_table, show_output
+from napari_tas.plugin.phenotype.channels import channel_names
 from napari_tas.plugin.sources import (
     full_resolution,
     labels_on_grid,
     layer_axes,
     layer_fields,
-    require,
-    same_grid,
 )
 
 
@@ -45,12 +44,13 @@ _SMALL_CELL = 40  # pixels
 
 @dataclass(frozen=True)
 class Frames:
-    """Each field of the `source` layer with its regions, if any.
+    """Each field of the channel `layers` with its regions, if any. Results lie on `source`.
 
     `axes` and `shape` are those along which the fields lie. `sizes` has the layer's own axes.
     """
 
     source: Image
+    layers: list[Image]
     fields: list[FieldOfView]
     labels: list[LazyArray | None]
     axes: str
@@ -62,15 +62,15 @@ class Frames:
     ) -> Self:
         fields = layer_fields(image, stack_axes)
         layers = list(image) if isinstance(image, Sequence) else [image]
-        source = layers[0]
+        names = channel_names(layers, fields[0].channel_names)
+        fields = [replace(field, channel_names=names) for field in fields]
+        # Results are named after their source, and are seldom about the nuclear stain.
+        source = layers[-1] if nuclear_channel(names) == 0 else layers[0]
         own = layer_axes(source, stack_axes)
         sizes = dict(zip(own, full_resolution(source).shape, strict=False))
-        if len(fields[0].channel_names) == 1 and "channel" not in source.metadata:
-            # The layer is named after its file, not after its stain.
-            fields = [replace(field, channel_names=("0",)) for field in fields]
         axes = "".join(axis for axis in "PT" if axis in own)
         if labels is None:
-            return cls(source, fields, [None] * len(fields), axes, sizes)
+            return cls(source, layers, fields, [None] * len(fields), axes, sizes)
         regions = labels_on_grid(labels, source, stack_axes)
         theirs = (own if regions.ndim == len(own) else own.replace("C", ""))[-regions.ndim :]
         if "Z" in own and "Z" not in theirs:
@@ -79,7 +79,7 @@ class Frames:
         for index in np.ndindex(*(sizes[axis] for axis in axes)):
             place = {"C": 0} | dict(zip(axes, index, strict=True))
             each.append(regions[tuple(place.get(axis, slice(None)) for axis in theirs)])
-        return cls(source, fields, each, axes, sizes)
+        return cls(source, layers, fields, each, axes, sizes)
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -124,30 +124,9 @@ class Frames:
         return self.on_layer([_narrowed(part, table) for part in parts]), table
 
 
-def channel_layers(viewer: ViewerModel, image: Image) -> list[Image]:
-    """The layers that are channels of the same file as `image`, itself among them."""
-    origin = _origin(require(image, Image))
-    found = [
-        layer
-        for layer in image_layers_like(viewer, image)
-        if layer is image or (origin and _origin(layer) == origin)
-    ]
-    names = [layer.metadata.get("channel") for layer in found]
-    if len(set(names)) < len(names) and (image.rgb or "channel" in image.metadata):
-        return [image]  # The file is open twice, or holds several series.
-    return found
-
-
-def image_layers_like(viewer: ViewerModel, image: Image) -> list[Image]:
-    """The Image layers on the grid of `image`. Channels known by number are in that order."""
-    alike = [
-        layer
-        for layer in viewer.layers
-        if isinstance(layer, Image) and layer.data.shape == image.data.shape
-        if same_grid(layer, image)
-    ]
-    numbers = {layer: str(layer.metadata.get("channel", "")) for layer in alike}
-    return sorted(alike, key=lambda layer: int(numbers[layer]) if numbers[layer].isdecimal() else 0)
+def results_of(viewer: ViewerModel, source: Layer) -> list[Layer]:
+    """The layers of classes that are open for an image."""
+    return [layer for role in Role if (layer := find_output(viewer, source, role)) is not None]
 
 
 def show_classes(
@@ -164,6 +143,9 @@ def show_classes(
     layer = show_output(viewer, source, role, Labels, data, colormap=undecided, opacity=opacity)
     if role is not Role.MAP:  # Outlines leave the cells' texture in view.
         layer.contour = 1 if table["span"].median() < _SMALL_CELL else 2
+    layer.visible = True
+    if role is Role.REGIONS and (live := find_output(viewer, source, Role.CELLS)) is not None:
+        live.visible = False
     layer.editable = False  # It may share its pixels with the user's own labels.
     colour_by_class(layer, table, classes)
     return layer
@@ -194,7 +176,3 @@ def _planes(field: FieldOfView) -> list[FieldOfView]:
         replace(field, data=field.data[:, z], spacing=spacing, source=field.source | {"z": z})
         for z in range(field.data.shape[1])
     ]
-
-
-def _origin(layer: Image) -> object:
-    return layer.metadata.get("path") or layer.source.path

@@ -15,6 +15,7 @@ from napari_tas.core.jobs import Job, finish
 from napari_tas.phenotype.labelling import Cells, Labelling
 from napari_tas.phenotype.settings import MeasureSettings
 from napari_tas.plugin.outputs import find_output, go_to, require_open, show_output
+from napari_tas.plugin.phenotype.channels import covering_images
 from napari_tas.plugin.phenotype.frames import Frames, Role, colour_by_class, show_classes
 
 _VIEW_IN_CELLS = 4
@@ -54,6 +55,12 @@ class CellLabeller:
     def row_at(self, world: Sequence[float]) -> int | None:
         """The cell under a position of the viewer's cursor."""
         require_open(self.viewer, self.frames.source)
+        for other in covering_images(self.viewer, self.frames.layers):
+            if other.visible:
+                raise InputError(
+                    f"'{other.name}' covers the image that is being labelled. "
+                    "Press 'Label this image' to go on with it, or hide it."
+                )
         point = np.rint(self.frames.source.world_to_data(world)).astype(int)[-self._data.ndim :]
         if (point < 0).any() or (point >= self._data.shape).any():
             return None
@@ -91,6 +98,9 @@ class CellLabeller:
             self._show_cells()
         else:
             colour_by_class(layer, table, self.labelling.labels.classes)
+        fixed = find_output(self.viewer, self.frames.source, Role.REGIONS)
+        if fixed is not None and fixed.visible:  # A model's outlines would hide the live ones.
+            fixed.visible, self.layers[-1].visible = False, True
 
     def show_marks(self) -> None:
         """Draw a dot on each labelled cell, and a ring round the current one."""
@@ -114,6 +124,7 @@ class CellLabeller:
 
     def next_uncertain(self) -> int:
         """Move the view to the least certain cell that has no label yet, and return its label."""
+        require_open(self.viewer, self.frames.source)
         confidence = self.table["confidence"].dropna().drop(list(self._marked), errors="ignore")
         if confidence.empty:
             raise InputError("Every cell here is labelled. Choose another image, or train.")

@@ -31,7 +31,7 @@ from napari_tas.plugin.widgets.table import TableView
 if TYPE_CHECKING:
     from napari_tas.plugin.widgets.phenotype.widget import ClassifyWidget
 
-_FIRST_COLUMNS = ["prediction", "confidence", "unfamiliar", "label", "file"]
+_FIRST_COLUMNS = ["file", "label", "prediction", "confidence", "unfamiliar"]
 _VIEW_IN_CELLS = 4
 _TRAINED_ON_FIELDS = "This model learnt from whole fields. For cells, train with 'Crop to cells'."
 
@@ -51,7 +51,9 @@ class ApplyPage(Page):
         self.map_button = host.button(
             "Class map", "A class for each tile of the open slide.", self.map
         )
-        folder = host.button("Folder…", "Classify every image in a folder.", self._ask_folder)
+        folder = host.button(
+            "Classify folder…", "Classify every image in a folder.", self._ask_folder
+        )
         load = host.button("Load model…", "Open a .tasmodel file.", host.load_model)
         save = host.button("Save model…", "Save it as a .tasmodel file.", host.save_model)
         self.export_button = host.button(
@@ -63,13 +65,20 @@ class ApplyPage(Page):
         self.table = TableView("Click a row to see its image or cell.", height=150)
         self.table.chosen.connect(self._go_to)
 
-        self.add(self.about, row(load, save, self.export_button), self.form)
-        self.add(row(self.classify_button, self.map_button, folder), self.legend)
-        self.column.addWidget(self.table, stretch=1)
-        self.column.addStretch()
+        self.lay_out(
+            self.about,
+            row(self.classify_button, self.map_button, folder),
+            row(load, save, self.export_button),
+            self.form,
+            self.legend,
+            self.table,
+            stretch=self.table,
+        )
 
     def show_model(self, model: PhenotypeModel) -> None:
         self.about.setText(f"{model}.")
+        self.legend.hide()  # They would pass for this model's results.
+        self.table.hide()
 
     def classify(self) -> None:
         model, frames = self.host.require_model(), self.host.frames()
@@ -77,7 +86,7 @@ class ApplyPage(Page):
 
         def done(result: LayerClasses) -> None:
             show_classified(self.host.viewer, result)
-            self.host.hide_regions(regions)
+            self.host.uncover(frames, regions)
             self._show(result.table, result.classes, frames)
             if result.data is not None and model.header.images.regions == "field":
                 self.host.say(f"{self.host.message.text()} {_TRAINED_ON_FIELDS}")
@@ -89,6 +98,7 @@ class ApplyPage(Page):
 
         def done(result: LayerClasses) -> None:
             show_map(self.host.viewer, result)
+            self.host.uncover(frames)
             self._show(result.table, result.classes, frames)
 
         self.host.start(map_frames_job(model, frames, self.form.read()), done)
@@ -100,7 +110,7 @@ class ApplyPage(Page):
         )
 
         def done(result: Predictions) -> None:
-            self._show(result.table, model.classes, {item.path: item for item in result.items})
+            self._show(result.table, model.legend, {item.path: item for item in result.items})
             self.host.say("\n".join([self.host.message.text(), *failure_lines(result.failures)]))
 
         self.host.start(model.predict_files_job(folder, settings), done)
@@ -119,7 +129,8 @@ class ApplyPage(Page):
         if table.empty:
             raise InputError("There are no cells. Choose other regions, or classify the field.")
         self.predictions, self._shown = table, shown
-        self.legend.show_classes(classes, table["prediction"].value_counts())
+        counts = table["prediction"].value_counts()
+        self.legend.show_classes({name: str(counts.get(name, 0)) for name in classes})
         if not isinstance(shown, Frames):
             table = table.assign(file=[Path(path).name for path in table["path"]])
         first = [name for name in _FIRST_COLUMNS if name in table]
@@ -140,11 +151,11 @@ class ApplyPage(Page):
 
 def _summary(table: pd.DataFrame) -> str:
     if len(table) == 1:
-        return f"{verdict(table.iloc[0].to_dict())}."
+        return f"{verdict(table.iloc[0].to_dict())}. Open another image, or classify a folder."
     none, unfamiliar = (table["prediction"] == "").sum(), table["unfamiliar"].sum()
     parts = [f"Classified {len(table) - none} of {len(table)}."]
     if none:
         parts.append("The column 'reason' says why some have no class.")
     if unfamiliar:
-        parts.append(f"{unfamiliar} are unlike anything in training: check those.")
+        parts.append(f"Check the {unfamiliar} unlike anything in training ('unfamiliar').")
     return " ".join([*parts, "Export CSV saves the table."])

@@ -11,6 +11,7 @@ from qtpy.QtWidgets import QComboBox
 
 from napari_tas.core.colours import PALETTE, colour
 from napari_tas.core.errors import InputError
+from napari_tas.core.jobs import Job, Progress
 from napari_tas.phenotype.difference import difference_job
 from napari_tas.phenotype.exploring import cluster_job, most_similar, most_typical
 from napari_tas.phenotype.measuring import measure_set_job
@@ -57,23 +58,24 @@ class ExplorePage(Page):
         self.within.addItem("the whole set", None)
         self.within.addItem("each class", "class")
         self.cluster_form = SettingsForm(ClusterSettings)
-        self.map = Plot(host.viewer, "Similar images lie close. Click a point to open it.", 210)
+        self.map = Plot(host.viewer, "Similar images lie close. Click a point to open it.", 190)
         self.map.mpl_connect("pick_event", self._picked)
         self.gallery = ExampleGallery(host, "Click a picture to open it.")
         self.test_form = SettingsForm(DifferenceSettings)
         self.test_button = button(
             "Test", "A permutation test on images or wells, never on cells.", self.test
         )
-        self.test_result = text_label()
 
-        self.add(
-            sets, self.about, row(self.typical_button, self.similar_button, self.cluster_button)
+        self.lay_out(
+            sets,
+            self.about,
+            row(self.typical_button, self.similar_button, self.cluster_button),
+            self.map,
+            self.gallery,
+            folded("Options", labelled({"Typical of": self.within}), self.cluster_form),
+            folded("Do two conditions differ?", self.test_form, self.test_button),
+            stretch=self.gallery,
         )
-        self.add(self.map, self.gallery)
-        self.add(folded("Options", labelled({"Typical of": self.within}), self.cluster_form))
-        self.add(folded("Do two conditions differ?", self.test_form, self.test_button))
-        self.add(self.test_result)
-        self.column.addStretch()
 
     def choose(self, source: Path) -> None:
         def done(measured: MeasuredSet) -> None:
@@ -97,8 +99,16 @@ class ExplorePage(Page):
         path = image and (image.metadata.get("path") or image.source.path)
         if like is None and not (path and Path(path).exists()):
             raise InputError("Click a picture, or open an image file, to compare the others with.")
-        self._show_ranking(most_similar(measured, path if like is None else like))
-        self.host.say("The most similar come first. Click one to open it.")
+
+        def job() -> Job[pd.DataFrame]:
+            yield Progress("Ranking")
+            return most_similar(measured, path if like is None else like)
+
+        def done(table: pd.DataFrame) -> None:
+            self._show_ranking(table)
+            self.host.say("The most similar come first. Click one to open it.")
+
+        self.host.start(job(), done)
 
     def cluster(self) -> None:
         measured = self._require_set()
@@ -113,7 +123,7 @@ class ExplorePage(Page):
 
     def test(self) -> None:
         job = difference_job(self._require_set(), self.test_form.read())
-        self.host.start(job, lambda result: self.test_result.setText(str(result)))
+        self.host.start(job, lambda result: self.host.say(str(result)))
 
     def _require_set(self) -> MeasuredSet:
         if self.measured is None:

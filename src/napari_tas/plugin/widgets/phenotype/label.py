@@ -1,11 +1,10 @@
 """The page on which cells are labelled by clicking."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
+from napari.layers import Image
 from qtpy.QtCore import Qt
 from qtpy.QtGui import QHideEvent, QShowEvent
 from qtpy.QtWidgets import QLineEdit
@@ -15,6 +14,7 @@ from napari_tas.phenotype.labelling import MAX_CLASSES, Labelling
 from napari_tas.phenotype.model import PhenotypeModel
 from napari_tas.plugin.phenotype.labeller import CellLabeller, OpenCells, open_cells_job
 from napari_tas.plugin.widgets.controls import row, text_label
+from napari_tas.plugin.widgets.phenotype.canvas import CanvasInput
 from napari_tas.plugin.widgets.phenotype.classes import ClassList
 from napari_tas.plugin.widgets.phenotype.page import Page
 from napari_tas.plugin.widgets.unsaved import kept_work
@@ -23,7 +23,6 @@ if TYPE_CHECKING:
     from napari_tas.plugin.widgets.phenotype.widget import ClassifyWidget
 
 _LABEL_FILES = "Cell labels (*.json)"
-_LONGEST_CLICK = 4  # screen pixels; more is a drag that pans the view
 
 
 class LabelPage(Page):
@@ -47,7 +46,9 @@ class LabelPage(Page):
         rename = button("Rename", "Give the chosen class this name.", self.rename_class)
         remove = button("Remove", "Remove the chosen class and its labels.", self.remove_class)
         self.classes = ClassList(
-            "The class that a click gives, with its key and its number of labels.", keys=True
+            "The class that a click gives, with its key, its labels in all images, "
+            "and how many cells of this image have that class.",
+            keys=True,
         )
         self.classes.setFocusPolicy(Qt.FocusPolicy.NoFocus)  # The number keys go to the viewer.
         self.next_button = button(
@@ -68,10 +69,20 @@ class LabelPage(Page):
         self.about = text_label()
         hint = "Keys 1–9 choose a class. Click a cell to label it; Shift-click to take that back."
 
-        self.add(self.start_button, row(self.name, self.add_button, rename, remove), self.classes)
-        self.add(text_label(hint), row(self.next_button, self.undo_button), self.about)
-        self.add(row(self.train_button, export_classes), files)
-        self.column.addStretch()
+        keys = {str(n): partial(self.press, n) for n in range(1, MAX_CLASSES + 1)}
+        actions = {"N": self.next_uncertain, "U": self.undo, **keys}
+        self._input = CanvasInput(host, self.click, self._leave_name, actions)
+
+        self.lay_out(
+            self.start_button,
+            row(self.name, self.add_button, rename, remove),
+            self.classes,
+            text_label(hint),
+            row(self.next_button, self.undo_button),
+            self.about,
+            row(self.train_button, export_classes),
+            files,
+        )
         self._show_classes()
 
     def start(self) -> None:
@@ -80,11 +91,8 @@ class LabelPage(Page):
         self.host.start(job, partial(self._opened, regions))
 
     def add_class(self) -> None:
-        name = self.work.add_class(self.name.text())
+        self._add(self.name.text())
         self.name.clear()
-        self._show_classes()
-        self.classes.setCurrentRow(self.work.labels.classes.index(name))
-        self.host.say(self._advice())
 
     def rename_class(self) -> None:
         old, new = self._chosen_class(), self.name.text().strip()
@@ -96,19 +104,23 @@ class LabelPage(Page):
 
     def remove_class(self) -> None:
         name = self._chosen_class()
-        count = self._counts()[name]
+        count = self.work.labels.counts()[name]
         if not count or self.host.confirm(f"Remove {name} and lose its {count} labels?"):
             self.work.remove_class(name)
             self._changed()
 
-    def click(self, world: tuple[float, ...], *, erase: bool = False) -> None:
+    def click(self, world: tuple[float, ...], erase: bool = False) -> None:
         labeller = self._require_labeller()
         if (cell := labeller.row_at(world)) is not None:
+            if not self.work.labels.classes:
+                self._add("class 1")
             labeller.mark_row(cell, None if erase else self._chosen_class())
             self._predict()
 
     def press(self, number: int) -> None:
         """Choose a class, and give it to the cell that 'Next uncertain cell' went to."""
+        if number == self.classes.count() + 1:
+            self._add(f"class {number}")
         if number > self.classes.count():
             raise InputError(f"There is no class {number}. Type its name, and press Add.")
         self.classes.setCurrentRow(number - 1)
@@ -144,59 +156,49 @@ class LabelPage(Page):
         if path := self.host.ask_open("Open labels", _LABEL_FILES):
             self.work.open(path)
             if self.work.labels.images and self.labeller is None:
-                self.host.form.show_values(self.work.labels.images[-1].settings)
+                # Labelling always crops, but the choice would carry over to training on folders.
+                settings = self.work.labels.images[-1].settings
+                self.host.form.show_values(settings.model_dump(exclude={"crop"}))
             self.host.say(f"Opened {path.name}. {self._advice()}")
             self._changed()
 
     def showEvent(self, event: QShowEvent) -> None:
-        self._listen(True)
+        self._listen()
 
     def hideEvent(self, event: QHideEvent) -> None:
-        self._listen(False)
+        self._input.stop()
 
-    def _listen(self, on: bool) -> None:
+    def _listen(self) -> None:
         """Clicks and keys label cells only while this page is in view."""
-        viewer = self.host.viewer
-        if self._on_mouse in viewer.mouse_drag_callbacks:
-            viewer.mouse_drag_callbacks.remove(self._on_mouse)
-        if on and self.labeller:
-            viewer.mouse_drag_callbacks.append(self._on_mouse)
-        actions: dict[str, Callable[[], None]] = {"N": self.next_uncertain, "U": self.undo}
-        actions |= {str(n): partial(self.press, n) for n in range(1, MAX_CLASSES + 1)}
-        # A layer's own keys come before the viewer's, and napari gives numbers to its modes.
-        for owner in [viewer, *self.labeller.layers] if self.labeller else []:
-            for key, action in actions.items():
-                owner.bind_key(key, self._reporting(action) if on else None, overwrite=True)
+        if self.labeller and self.isVisible():
+            images = [layer for layer in self.host.viewer.layers if isinstance(layer, Image)]
+            self._input.listen([*images, *self.labeller.layers])
 
-    def _reporting(self, action: Callable[[], None]) -> Callable[[object], None]:
-        def on_key(_: object) -> None:
-            with self.host.reporting():
-                action()
-
-        return on_key
-
-    def _on_mouse(self, viewer: Any, event: Any) -> Iterator[None]:
-        pressed, erase = np.array(event.pos), "Shift" in event.modifiers or event.button == 2
-        yield
-        while event.type == "mouse_move":
-            yield
-        is_painting = getattr(viewer.layers.selection.active, "mode", "pan_zoom") != "pan_zoom"
-        if np.abs(event.pos - pressed).max() <= _LONGEST_CLICK and not is_painting:
-            with self.host.reporting():
-                self.click(event.position, erase=erase)
+    def _leave_name(self) -> None:
+        """Once the names are typed, a number key is to choose a class."""
+        if self.name.hasFocus() and not self.name.text():
+            self.setFocus()
 
     def _opened(self, regions: Any, opened: OpenCells) -> None:
-        self._listen(False)
+        earlier = self.labeller.layers if self.labeller else []
         self.labeller = CellLabeller(self.host.viewer, self.work, opened)
+        for layer in (*earlier, *self.labeller.layers):
+            layer.visible = layer in self.labeller.layers
         for change in ("paint", "data"):
             if self._regions is not None:
                 self._regions.events[change].disconnect(self._regions_changed)
             if regions is not None:
                 regions.events[change].connect(self._regions_changed)
         self._regions = regions
-        self.host.hide_regions(regions)
-        self._listen(self.isVisible())
+        self.host.uncover(opened.frames, regions)
+        self._listen()
         self._predict()
+
+    def _add(self, name: str) -> None:
+        name = self.work.add_class(name)
+        self._show_classes()
+        self.classes.setCurrentRow(self.work.labels.classes.index(name))
+        self.host.say(self._advice())
 
     def _regions_changed(self) -> None:
         self.host.say("The regions changed. Press 'Label this image' again: your labels are kept.")
@@ -213,34 +215,35 @@ class LabelPage(Page):
         def done(columns: list[dict[str, Any]]) -> None:
             if labeller is self.labeller:
                 labeller.show_predictions(columns)
-                self._listen(self.isVisible())
+                self._show_classes()
+                self._listen()
                 self.host.say(self._advice())
 
         self._show_classes()
         self.host.start(labeller.predict_job(), done, live=True)
 
-    def _counts(self) -> Counter[str]:
-        return Counter(mark.name for image in self.work.labels.images for mark in image.marks)
-
     def _show_classes(self) -> None:
-        labels, counts = self.work.labels, self._counts()
-        self.classes.show_classes(labels.classes, counts)
+        labels, counts = self.work.labels, self.work.labels.counts()
+        remarks = {name: f"{counts[name]} labelled" for name in labels.classes}
+        if self.labeller and len(cells := Counter(self.labeller.table["prediction"])) > 1:
+            remarks = {name: f"{text}, {cells[name]} here" for name, text in remarks.items()}
+        self.classes.show_classes(remarks)
         images = sum(bool(image.marks) for image in labels.images)
         text = f"Labels: {counts.total()}. Images: {images}." + " Not saved." * self.work.unsaved
         if idle := counts.total() - len(labels.usable()):
             text += (
-                f" {idle} are kept but not used: they lie on no cell or share one, or their image "
-                "was measured with other settings and needs opening again."
+                f" Kept but not in use: {idle}. Those lie on no cell or share one, or their image "
+                "was measured in another way: open it and press 'Label this image'."
             )
         self.about.setText(text)
 
     def _advice(self) -> str:
-        if len(self.work.labels.classes) < 2:
-            return "Type a name for each class, and press Add."
         if self.labeller is None:
             return "Press 'Label this image'."
-        if len(self._counts()) < 2:
-            return "Click a few cells of each class."
+        if len(self.work.labels.classes) < 2:
+            return "Type a name for each class and press Add, then click a few cells of each."
+        if len(self.work.labels.counts()) < 2:
+            return "Press a class's number, then click a few of its cells. Do so for each class."
         return "Outlines show the predicted classes. Correct wrong ones, or go to an uncertain one."
 
     def _chosen_class(self) -> str:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-from qtpy.QtWidgets import QVBoxLayout, QWidget
+from qtpy.QtWidgets import QWidget
 
 from napari_tas.core.arrays import Array
 from napari_tas.core.errors import InputError
@@ -16,7 +16,7 @@ from napari_tas.io.tables import write_table
 from napari_tas.phenotype.pictures import row_name, row_picture
 from napari_tas.phenotype.sets import MeasuredSet
 from napari_tas.plugin.phenotype.browse import open_example
-from napari_tas.plugin.widgets.controls import row
+from napari_tas.plugin.widgets.controls import column, row
 from napari_tas.plugin.widgets.gallery import Gallery
 
 if TYPE_CHECKING:
@@ -32,13 +32,11 @@ class Page(QWidget):
     def __init__(self, host: "ClassifyWidget") -> None:
         super().__init__()
         self.host = host
-        self.column = QVBoxLayout(self)
-        self.column.setContentsMargins(0, 0, 0, 0)
-        self.column.setSpacing(4)
 
-    def add(self, *parts: QWidget) -> None:
-        for part in parts:
-            self.column.addWidget(part)
+    def lay_out(self, *parts: QWidget, stretch: QWidget | None = None) -> None:
+        layout = column(*parts, stretch=stretch, on=self).layout()
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.addStretch()  # For as long as `stretch` is hidden.
 
     def set_buttons(self, folder: str, table: str, choose: Callable[[Path], object]) -> QWidget:
         """Buttons that ask for a set, with the tooltips `folder` and `table`."""
@@ -73,6 +71,7 @@ class ExampleGallery(Gallery):
         self._items: Mapping[str, Input] = {}
         self._settings = ReadSettings()
         self._caption: Callable[[Any], str] = str
+        self.setMinimumHeight(self.gridSize().height() + 4)
         self.chosen.connect(self._open)
         self.hide()
 
@@ -104,7 +103,7 @@ class ExampleGallery(Gallery):
             example, files, settings = self._source(item)
             open_example(self._host.viewer, example, files, settings)
             caption = self._caption(self._rows.iloc[item]).replace("\n", " ")
-            self._host.say(f"{row_name(example)}: {caption}")
+            self._host.say(f"{row_name(example)}: {caption}. The arrow keys go to the next.")
 
 
 def failure_lines(failures: Sequence[str]) -> list[str]:

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 from qtpy.QtWidgets import QComboBox
+from superqt import QCollapsible
 
 from napari_tas.core.errors import InputError
 from napari_tas.core.jobs import Job, Progress
@@ -67,6 +68,7 @@ class TrainPage(Page):
         keep = host.button(
             "Save settings…", "For 'napari-tas train --settings FILE'.", self._save_settings
         )
+        self.form.findChild(QCollapsible).addWidget(keep)
 
         self.result = text_label()
         self.matrix = Plot(
@@ -80,34 +82,40 @@ class TrainPage(Page):
         self.compare_button = host.button(
             "Compare", "Accuracy and time of each feature set on the chosen images.", self.compare
         )
-        self.comparison = TableView("Times are in milliseconds for one image.")
+        self.comparison = TableView("The times to measure and to crop one image are in ms.")
         self.comparison_notes = text_label()
-        comparing = folded("Compare feature sets", self.compare_form, self.compare_button)
+        self.comparison_notes.hide()
 
-        self.add(
-            sets, self.about, self._grouping, row(self.train_button, save, self.classify_button)
+        self.lay_out(
+            sets,
+            self.about,
+            self._grouping,
+            row(self.train_button, save, self.classify_button),
+            self.result,
+            self.matrix,
+            self.errors,
+            self.form,
+            folded("Compare feature sets", self.compare_form, self.compare_button),
+            self.comparison,
+            self.comparison_notes,
+            stretch=self.errors,
         )
-        self.add(self.result, self.matrix, self.errors, self.form, keep)
-        self.add(comparing, self.comparison, self.comparison_notes)
-        self.column.addStretch()
 
     def choose(self, source: Path) -> None:
         self.host.start(_list_job(source, self.host.form.read()), partial(self._show_set, source))
 
     def simulate(self) -> None:
-        self._simulated = self._simulated or tempfile.TemporaryDirectory(prefix="simulated-")
-        folder = Path(self._simulated.name)
+        self._simulated = self._simulated or tempfile.TemporaryDirectory()
+        folder = Path(self._simulated.name, "Simulated cells")
 
-        def job() -> Job[tuple[pd.DataFrame, PhenotypeModel]]:
+        def job() -> Job[pd.DataFrame]:
             yield Progress("Simulating images")
-            listed = read_set(write_training_set(folder))
-            return listed, (yield from train_job(folder, settings))
+            return read_set(write_training_set(folder))
 
-        def done(result: tuple[pd.DataFrame, PhenotypeModel]) -> None:
-            self._show_set(folder, result[0])
-            self._trained(result[1])
+        def done(listed: pd.DataFrame) -> None:
+            self._show_set(folder, listed)
+            self.train()
 
-        settings = self.settings(group=None, crop=True)
         self.host.start(job(), done)
 
     def settings(self, **changes: object) -> TrainSettings:
@@ -115,7 +123,11 @@ class TrainPage(Page):
         return self.form.read(**shown | changes)
 
     def train(self) -> None:
-        self.host.start(train_job(self._require_source(), self.settings()), self._trained)
+        source = self._require_source()
+        # The sample field mixes classes, so its model has to be one of cells.
+        is_simulated = self._simulated and source.is_relative_to(self._simulated.name)
+        settings = self.settings(crop=True) if is_simulated else self.settings()
+        self.host.start(train_job(source, settings), self._trained)
 
     def compare(self) -> None:
         shared = {name: value for name, value in self.settings() if name not in _COMPARED}
@@ -147,16 +159,15 @@ class TrainPage(Page):
 
     def _show_set(self, source: Path, listed: pd.DataFrame) -> None:
         self.source = source
-        self.about.setText(
-            f"{source.name}: {len(listed)} images, {listed['class'].nunique()} classes."
-        )
+        classes = listed["class"].nunique()
+        self.about.setText(f"To train on: {source.name}, {len(listed)} images, {classes} classes.")
         self.group.clear()
         self.group.addItem("Each image alone", None)
         columns = listed.columns.difference(["path", "class", "item"], sort=False).tolist()
         for name in columns + ["plate,well"] * ({"plate", "well"} <= set(columns)):
             self.group.addItem(name, name)
         self._grouping.setVisible(bool(columns))
-        self.host.say("Press Train.")
+        self.host.say("Choose what to group by, if anything. " * bool(columns) + "Press Train.")
 
     def _trained(self, model: PhenotypeModel) -> None:
         self.host.use_model(model)
@@ -174,9 +185,17 @@ class TrainPage(Page):
         self.host.show_page(self.host.applying)
 
     def _show_comparison(self, comparison: Comparison) -> None:
-        self.comparison.show_table(comparison.table)
+        table = comparison.table
+        shown = table[["features", "regions"]].assign(
+            accuracy=table["accuracy"].map("{:.1%}".format),
+            ms=table["features_ms"].round(2),
+            cropping=table["cropping_ms"].round(),
+        )
+        self.comparison.show_table(shown)
         lines = [*comparison.split_lines(), *comparison.notes, *failure_lines(comparison.failures)]
         self.comparison_notes.setText("\n".join(lines))
+        self.comparison_notes.show()
+        self.host.scroll_to(self.comparison_notes)
         self.host.say("Compared. Choose feature sets under 'What is measured', then train.")
 
 

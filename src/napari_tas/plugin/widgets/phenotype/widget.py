@@ -1,14 +1,17 @@
 """The *Classify phenotypes* widget: what its four pages share."""
 
+from typing import Any
+
 import napari
 from napari.layers import Image, Labels
 from napari.utils import DirectLabelColormap
-from qtpy.QtWidgets import QTabBar
+from qtpy.QtWidgets import QApplication, QScrollArea, QTabBar, QWidget
 
 from napari_tas.core.errors import InputError
 from napari_tas.phenotype.model import PhenotypeModel
 from napari_tas.phenotype.settings import SetSettings
-from napari_tas.plugin.phenotype.frames import Frames
+from napari_tas.plugin.phenotype.channels import covering_images
+from napari_tas.plugin.phenotype.frames import Frames, results_of
 from napari_tas.plugin.widgets.base import JobWidget
 from napari_tas.plugin.widgets.controls import LayerChoice, StackAxes, folded, labelled
 from napari_tas.plugin.widgets.form import SettingsForm
@@ -37,6 +40,8 @@ class ClassifyWidget(JobWidget):
             blank="Automatic",
             prefer=self._may_be_cells,
         )
+        viewer.layers.events.inserted.connect(self._follow_new_image)
+        self.image.changed.connect(self.regions.follow)
         self.stack_axes = StackAxes(self.image)
         self.form = SettingsForm(SetSettings)
         self.form.controls["features"].layout().setHorizontalSpacing(0)  # To fit a laptop's dock.
@@ -70,12 +75,22 @@ class ClassifyWidget(JobWidget):
     def show_page(self, page: Page) -> None:
         self.tabs.setCurrentIndex([*self._pages.values()].index(page))
 
+    def scroll_to(self, part: QWidget) -> None:
+        QApplication.sendPostedEvents()  # It may have just been shown, and have no place yet.
+        self.findChild(QScrollArea).ensureWidgetVisible(part)
+
     def frames(self, *, with_regions: bool = True) -> Frames:
         regions = self.regions.layer if with_regions else None
         return Frames.of(self.channels.layers, regions, self.stack_axes.value)
 
-    def hide_regions(self, regions: Labels | None) -> None:
-        """Once the classes outline them, their own colours only cover the cells."""
+    def uncover(self, frames: Frames, regions: Labels | None = None) -> None:
+        """Show the image that a result is for, and hide what would lie between the two."""
+        for image in covering_images(self.viewer, frames.layers):
+            for layer in (image, *results_of(self.viewer, image)):
+                layer.visible = False
+        if not frames.source.visible:
+            for layer in frames.layers:
+                layer.visible = True
         if regions is not None:
             regions.visible = False
 
@@ -100,10 +115,17 @@ class ClassifyWidget(JobWidget):
             model.save(path)
             self.say(f"Saved {path.name}. The Batch widget and 'napari-tas predict' take it too.")
 
+    def _follow_new_image(self, event: Any) -> None:
+        if isinstance(event.value, Image):
+            self.image.follow()
+
     def _may_be_cells(self, layer: Labels) -> bool:
-        """Labels above the image. Those coloured by meaning are results, not cells."""
+        """Labels between the image and the next. Those coloured by meaning are results."""
         image, layers = self.image.layer, self.viewer.layers
-        if image not in layers or layers.index(layer) < layers.index(image):
+        if image not in layers:
+            return False
+        ends = map(layers.index, covering_images(self.viewer, self.channels.layers))
+        if not layers.index(image) < layers.index(layer) < min(ends, default=len(layers)):
             return False
         fits = layer.data.shape[-2:] == image.data.shape[: image.ndim][-2:]
         return fits and not isinstance(layer.colormap, DirectLabelColormap)
