@@ -26,8 +26,8 @@ from napari_tas.io.atomic import PathLike
 from napari_tas.io.tables import read_table
 
 LACKS_A_COLOUR = "lacks a colour"
-# Higher counts share the last bar of a probe's histogram.
-_HIGHEST_BAR = 10
+# The bars of a probe's histogram, by the lowest count in each.
+_BARS = {**{n: str(n) for n in range(10)}, 10: "10–19", 20: "20–49", 50: "50–99", 100: "100+"}
 
 
 def score(
@@ -195,8 +195,8 @@ def _finding(
 
 
 def _histogram(counts: pd.Series) -> list[Estimate]:
-    bars = np.bincount(counts.to_numpy(np.int64).clip(max=_HIGHEST_BAR))
+    bars = np.bincount(np.digitize(counts.to_numpy(np.int64), list(_BARS)) - 1)
     return [
-        Estimate.share(f"{n}+" if n == _HIGHEST_BAR else str(n), int(nuclei), len(counts))
-        for n, nuclei in enumerate(bars)
+        Estimate.share(name, int(nuclei), len(counts))
+        for name, nuclei in zip(_BARS.values(), bars, strict=False)
     ]

@@ -24,6 +24,8 @@ class Session:
         self._viewer = weakref.ref(viewer)
         self.review = Review()
         self.model: Path | None = None  # The dot model that the widget counts with.
+        # By the names of a field's channels: which is nuclear, and each one's probe name and tick.
+        self.channel_choices: dict[tuple[str, ...], tuple[int, list[tuple[str, bool]]]] = {}
         self.sources: dict[FieldReview, Sequence[Layer]] = {}
         self.shown: dict[FieldReview, FishLayers] = {}
         self._listener: weakref.WeakMethod[Callable[[], object]] | None = None

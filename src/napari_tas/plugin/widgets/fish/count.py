@@ -1,4 +1,4 @@
-"""The two ways to count: with our detection, or in the user's own layers."""
+"""Counting with our own detection, in one field or in all that are open."""
 
 from collections.abc import Callable, Sequence
 
@@ -12,7 +12,7 @@ from napari_tas.fish.review.field import FieldReview
 from napari_tas.fish.scoring.settings import ScoreSettings
 from napari_tas.fish.settings import FishSettings
 from napari_tas.io.saved_settings import SavedSettings
-from napari_tas.plugin.fish.count import count_image_job, count_layers_job, load_dot_model
+from napari_tas.plugin.fish.count import count_image_job, load_dot_model
 from napari_tas.plugin.fish.images import blend_channels, positions_of
 from napari_tas.plugin.fish.session import Session
 from napari_tas.plugin.widgets.base import JobWidget
@@ -22,9 +22,9 @@ from napari_tas.plugin.widgets.controls import (
     folded,
     labelled,
     row,
-    text_label,
 )
-from napari_tas.plugin.widgets.fish.choices import ChannelChoice, Choice, OwnLayersChoice, combo
+from napari_tas.plugin.widgets.fish.choices import ChannelChoice, Choice
+from napari_tas.plugin.widgets.fish.parts import combo
 from napari_tas.plugin.widgets.form import SettingsForm
 
 # Takes the new fields, once they are in the session, and why any others were left out.
@@ -156,28 +156,3 @@ class CountPanel(QWidget):
         if path := self._host.ask_save("Save the settings", "fish.json", "Settings (*.json)"):
             SavedSettings.of(settings).save(path)
             self._host.say(f"Saved. Use them with napari-tas fish --settings {path.name}.")
-
-
-class OwnLayersPanel(QWidget):
-    """Counts in Labels and Points layers that are there already."""
-
-    def __init__(self, host: JobWidget, session: Session, counted: Counted) -> None:
-        super().__init__()
-        self._host, self._session, self._counted = host, session, counted
-        self.layers = OwnLayersChoice(host.viewer)
-        self.count_button = host.button("Count", "Count the points per region.", self.count)
-        hint = text_label(
-            "Count Points layers from any tool in the regions of any Labels layer. The counts "
-            "then follow as you add, move or delete points, or paint."
-        )
-        column(hint, self.layers, self.count_button, on=self)
-
-    def count(self) -> None:
-        labels, points = self.layers.labels.layer, self.layers.chosen()
-
-        def done(field: FieldReview) -> None:
-            self._session.add(field, [labels], self._host.confirm)
-            self._session.follow(field, labels, points)
-            self._counted([field], [])
-
-        self._host.start(count_layers_job(self._host.viewer, labels, points), done)

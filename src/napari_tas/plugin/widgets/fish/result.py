@@ -18,7 +18,7 @@ from napari_tas.fish.scoring.rules import Share
 from napari_tas.fish.scoring.settings import ScoreSettings
 from napari_tas.plugin.widgets.base import JobWidget
 from napari_tas.plugin.widgets.controls import column, labelled, row
-from napari_tas.plugin.widgets.fish.choices import combo
+from napari_tas.plugin.widgets.fish.parts import combo
 from napari_tas.plugin.widgets.form import SettingsForm
 from napari_tas.plugin.widgets.plots import Plot
 from napari_tas.plugin.widgets.table import TableView
@@ -147,8 +147,10 @@ class ScoreView(QWidget):
             (each.name, str(each.numerator) if each.unit else "", each.text, each.interval_text)
             for each in (*score.estimates, *score.patterns)
         ]
-        self.table.show_table(pd.DataFrame(rows, columns=["", "Nuclei", "Value", "95% interval"]))
+        self.table.show_table(pd.DataFrame(rows, columns=["", "n", "Value", "95% interval"]))
         self.table.horizontalHeader().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
+        # Long patterns wrap.
+        self.table.verticalHeader().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
         if (bars := (score.signals, score.roles)) != self._bars:
             self._bars = bars
             self.plot.show_drawing(lambda figure: _histogram(figure, score))
@@ -167,7 +169,7 @@ def _histogram(figure: Figure, score: Score) -> None:
             label=role,
         )
     longest = max(score.signals.values(), key=len)
-    axes.set_xticks(range(len(longest)), [bar.name for bar in longest])
+    axes.set_xticks(range(len(longest)), [bar.name.replace("–", "–\n") for bar in longest])
     axes.set(xlabel="signals per nucleus", ylabel="nuclei")
     axes.yaxis.get_major_locator().set_params(integer=True, nbins=3)  # type: ignore[call-arg]
-    figure.legend(loc="outside right upper")
+    figure.legend(loc="outside upper center", ncols=3, borderaxespad=0, borderpad=0)

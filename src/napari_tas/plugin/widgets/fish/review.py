@@ -20,7 +20,7 @@ from napari_tas.plugin.fish.layers import captions
 from napari_tas.plugin.fish.session import Session
 from napari_tas.plugin.widgets.base import JobWidget
 from napari_tas.plugin.widgets.controls import column, labelled, row, text_label
-from napari_tas.plugin.widgets.fish.choices import combo
+from napari_tas.plugin.widgets.fish.parts import combo
 from napari_tas.plugin.widgets.gallery import Gallery
 
 _SIDE = 100

@@ -20,8 +20,9 @@ from napari_tas.plugin.fish.session import Session
 from napari_tas.plugin.outputs import go_to
 from napari_tas.plugin.widgets.base import JobWidget
 from napari_tas.plugin.widgets.controls import column, labelled, row, tabs, text_label
-from napari_tas.plugin.widgets.fish.choices import combo
-from napari_tas.plugin.widgets.fish.count import CountPanel, OwnLayersPanel
+from napari_tas.plugin.widgets.fish.count import CountPanel
+from napari_tas.plugin.widgets.fish.own_layers import OwnLayersPanel
+from napari_tas.plugin.widgets.fish.parts import combo
 from napari_tas.plugin.widgets.fish.result import AssayChoice, ScoreView
 from napari_tas.plugin.widgets.fish.review import ReviewPanel
 from napari_tas.plugin.widgets.unsaved import kept_work
@@ -79,7 +80,7 @@ class CountDotsWidget(JobWidget):
 
     def _footer(self) -> QWidget:
         self.fields = combo("The counted field in view. Choosing one hides the others.")
-        self.fields.activated.connect(lambda index: self._go(self.session.review.fields[index]))
+        self.fields.activated.connect(lambda index: self._turn(self.session.review.fields[index]))
         self.sample = combo("Fields of one sample are scored together. Type or choose its name.")
         self.sample.setEditable(True)
         self.sample.setCompleter(None)
@@ -102,7 +103,7 @@ class CountDotsWidget(JobWidget):
         footer.layout().setContentsMargins(0, 0, 0, 0)
         return footer
 
-    def _counted(self, fields: Sequence[FieldReview], faults: Sequence[str]) -> None:
+    def _counted(self, fields: Sequence[FieldReview], faults: Sequence[str] = ()) -> None:
         more = f" ({len(faults) - 2} more like these.)" if len(faults) > 2 else ""
         left_out = f"⚠ Left out {' '.join(faults[:2])}{more}\n" if faults else ""
         nuclei = sum(len(field.shapes) for field in fields)
@@ -114,10 +115,16 @@ class CountDotsWidget(JobWidget):
             self.say("The Labels layer is empty. Paint nuclei in it, and the counts follow.")
         else:
             self.say(f"{left_out}No nuclei were found. Check the nuclear stain and the Settings.")
-        if fields:
-            # A second count stays on the field in view.
-            self._go(next((f for f in fields if f in self.session.shown), fields[0]))
-            self.own.layers.refresh()
+        # A second count stays where the user is.
+        again = [field for field in fields if self._field and field.source == self._field.source]
+        if again:
+            self._go(again[0])
+        elif fields:
+            self._turn(fields[0])
+
+    def _turn(self, field: FieldReview) -> None:
+        self._go(field)
+        self.viewer.fit_to_view()
 
     def _go(self, field: FieldReview) -> None:
         with self.reporting():
@@ -142,6 +149,8 @@ class CountDotsWidget(JobWidget):
         """Bring the footer and the tab in view up to date."""
         self._soon.stop()
         self.counting.show_model()
+        if self.tabs.currentWidget() is self.own:
+            self.own.refresh()
         review = self.session.review
         if review.settings is not self._scoring:  # Set by a script, or by a review just opened.
             self._scoring = review.settings
@@ -246,7 +255,7 @@ class CountDotsWidget(JobWidget):
             advice = f" {', '.join(lost[:3])}: open the image and this review again for pictures."
             self.say(f"Opened {path.name}.{advice if lost else ''}")
             for field in self.session.review.fields[:1]:
-                self._go(field)
+                self._turn(field)
 
 
 def _title(field: FieldReview) -> str:

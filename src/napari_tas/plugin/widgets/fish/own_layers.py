@@ -1,0 +1,67 @@
+"""Counting in Labels and Points layers from any tool."""
+
+from collections.abc import Callable
+
+from napari.layers import Labels, Points
+from qtpy.QtWidgets import QWidget
+
+from napari_tas.fish.review.field import FieldReview
+from napari_tas.plugin.fish.count import count_layers_job
+from napari_tas.plugin.fish.session import Session
+from napari_tas.plugin.widgets.base import JobWidget
+from napari_tas.plugin.widgets.controls import LayerChoice, column, labelled, text_label
+from napari_tas.plugin.widgets.fish.parts import ProbeTable
+
+
+class OwnLayersPanel(QWidget):
+    """Calls `counted` with the new field. Points layers that are not ours start ticked."""
+
+    def __init__(
+        self, host: JobWidget, session: Session, counted: Callable[[list[FieldReview]], object]
+    ) -> None:
+        super().__init__()
+        self._host, self._session, self._counted = host, session, counted
+        self._points: list[Points] = []
+        self.labels = LayerChoice(host.viewer, Labels, "The nuclei: from any tool, or painted.")
+        self.probes = ProbeTable("Points layer")
+        self.count_button = host.button("Count", "Count the points per region.", self.count)
+        hint = text_label(
+            "Count Points layers from any tool in the regions of any Labels layer. The counts "
+            "then follow as you add, move or delete points, or paint."
+        )
+        column(hint, labelled({"Nuclei": self.labels}), self.probes, self.count_button, on=self)
+        events = host.viewer.layers.events
+        for event in (events.inserted, events.removed, events.renamed):
+            event.connect(self.refresh)
+        self.refresh()
+
+    def count(self) -> None:
+        labels = self.labels.layer
+        points = {name: self._points[row] for name, row in self.probes.ticked().items()}
+
+        def done(field: FieldReview) -> None:
+            self._session.add(field, [labels], self._host.confirm)
+            self._session.follow(field, labels, points)
+            self._counted([field])
+
+        self._host.start(count_layers_job(self._host.viewer, labels, points), done)
+
+    def refresh(self) -> None:
+        shown = self._session.shown.values()
+        notes = [layer for each in shown for layer in (each.counts, each.rejected)]
+        found = [layer for each in shown if not each.borrowed for layer in each.dots.values()]
+        states = {
+            (layer, self.probes.item(row, 0).text()): self.probes.state(row)
+            for row, layer in enumerate(self._points)
+        }
+        self._points = [
+            layer
+            for layer in self._host.viewer.layers
+            if isinstance(layer, Points) and layer not in notes
+        ]
+        self.probes.show_rows(
+            [
+                (each.name, *states.get((each, each.name), (each.name, each not in found)))
+                for each in self._points
+            ]
+        )
