@@ -14,7 +14,7 @@ from napari_tas.io.tables import FORMULA_MARK, separator
 
 _FIRST = ("path", "sample", "plate", "well", "site", "position", "series", "time")
 _WIDENING: tuple[Kind, ...] = ("bool", "int64", "float64", "string")
-_ROW_GROUP_BYTES = 2**25
+_ROW_GROUP_BYTES = 2**23
 
 
 class _Layout(NamedTuple):
@@ -98,10 +98,13 @@ def _parquet_job(source: Path, path: Path, kinds: dict[str, Kind], step: Progres
 
     reading = text.ReadOptions(column_names=list(kinds), skip_rows=1, use_threads=False)
     parsing = text.ParseOptions(newlines_in_values=True)
+    texts = [name for name, kind in kinds.items() if kind == "string"]
     with (
         text.open_csv(source, reading, parsing, text.ConvertOptions(column_types=kinds)) as batches,
         atomic_path(path) as draft,
-        pq.ParquetWriter(draft, batches.schema, write_statistics=False) as writer,
+        pq.ParquetWriter(
+            draft, batches.schema, use_dictionary=texts, write_statistics=False
+        ) as writer,
     ):
         group: list[pa.RecordBatch] = []
         size = 0

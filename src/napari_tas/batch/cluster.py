@@ -1,5 +1,6 @@
 """Where work runs: on local threads, or on the workers of a dask.distributed scheduler."""
 
+import logging
 from collections.abc import Iterator
 from concurrent.futures import Executor
 from contextlib import contextmanager
@@ -22,6 +23,7 @@ def executor_for(scheduler: str | None) -> Iterator[Executor | None]:
     if not find_spec("distributed"):
         raise InputError('--scheduler needs Dask. Install it: pip install "napari-tas[cluster]"')
     from distributed import Client
+    from distributed.utils import silence_logging_cmgr
 
     from napari_tas.batch.worker_plugin import ReadTilesLocally
 
@@ -33,7 +35,8 @@ def executor_for(scheduler: str | None) -> Iterator[Executor | None]:
             f"No scheduler answers at {scheduler} ({error}). Give the address that "
             "'dask scheduler' prints, or leave out --scheduler to work on this machine."
         ) from None
-    with client:
+    # Dask logs tracebacks for a lost worker or scheduler; we go on, or say so in one line.
+    with silence_logging_cmgr(logging.CRITICAL), client:
         client.register_plugin(ReadTilesLocally(), name=client.id)
         try:
             # Not pure: a file may have changed since the cluster last saw its name.
