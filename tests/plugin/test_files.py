@@ -6,7 +6,6 @@ import pytest
 import tifffile
 from napari.components import ViewerModel
 from napari.layers import Image, Labels, Points
-from napari.settings import get_settings
 from napari.utils.colormaps import DirectLabelColormap
 from npe2 import PluginManifest
 
@@ -133,8 +132,7 @@ def test_ordinary_images_are_left_to_napari(tmp_path):
         assert get_reader(str(tmp_path / name)) is None
 
 
-def test_ordinary_tiffs_still_open_once_napari_remembers_this_reader(tmp_path):
+def test_ordinary_tiffs_still_open_if_the_user_picks_this_reader(tmp_path, viewer):
     images = write_images(tmp_path, ["a.tif", "b.tif"])
-    get_settings().plugins.extension2reader = {"*.tif": "napari-tas"}
-    (layer,) = ViewerModel().open(list(images), stack=True, plugin=None)
+    (layer,) = viewer.open(list(images), stack=True, plugin="napari-tas")
     same(layer.data, list(images.values()))

@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias
 
+import napari
 import npe2
 import numpy as np
 import tifffile
-from napari.plugins.utils import get_preferred_reader
 from napari.utils.notifications import show_warning
 
 from napari_tas.core.errors import InputError
@@ -41,7 +41,7 @@ _BY_NAME = {"fitc": "green", "gfp": "green"} | {name: name for name in _COLOURMA
 
 
 def get_reader(path: str | Sequence[str]) -> Callable[[Any], list[Any]] | None:
-    """The npe2 hook. It declines what napari's own reader opens just as well."""
+    """The npe2 hook. What napari's own reader opens just as well is left to that."""
     paths = [path] if isinstance(path, str | Path) else path
     file = Path(paths[0])
     if len(paths) == 1 and file.suffix.lower() == LAYERS_SUFFIX:
@@ -50,11 +50,10 @@ def get_reader(path: str | Sequence[str]) -> Callable[[Any], list[Any]] | None:
         return lambda _: saved_layers(file)
     if len(paths) == 1 and is_image_name(file) and not _is_ordinary(file):
         return lambda _: file_layers(file)
-    # napari asks no other reader once the user has told it to remember this one for .tif.
-    if get_preferred_reader(str(file)) == "napari-tas":
-        return lambda _: npe2.read(
-            list(map(str, paths)), stack=len(paths) > 1, plugin_name="napari"
-        )
+    # In a window the user has chosen this reader, and napari would ask no other.
+    if napari.current_viewer() is not None:
+        files = list(map(str, paths))
+        return lambda _: npe2.read(files, stack=len(files) > 1, plugin_name="napari")
     return None
 
 
