@@ -97,6 +97,7 @@ def test_imagej_scale_and_names(tmp_path):
         (37.8, 3, None),
         (5, 1, None),
         (40_000, 3, 0.25),
+        (4, 5, 0.25),
     ],
 )
 def test_screen_and_print_resolutions_are_no_pixel_size(tmp_path, dots, unit, size):
@@ -206,6 +207,13 @@ def test_czi_scenes_and_mosaics(tmp_path, array_type):
     assert (image.axes, image.channel_names) == ("PCYX", ("DAPI", "FITC"))
     assert image.pixel_size == pytest.approx({"Y": 0.2, "X": 0.2})
     same(image.data, data)
+
+
+def test_a_czi_whose_plane_has_a_wild_index_is_not_filled_with_blanks(tmp_path):
+    pytest.importorskip("czifile")
+    path = write_czi(tmp_path / "a.czi", [(pixels(8, 9, dtype="u2"), {"Z": z}) for z in (0, 900)])
+    with pytest.raises(InputError, match="damaged"):
+        read_image(path)
 
 
 def test_lif_series_with_unusual_axes_do_not_cost_the_others(tmp_path, array_type):

@@ -11,7 +11,7 @@ import numpy as np
 from napari_tas.io.formats.common import hex_color, micrometres
 from napari_tas.io.image import Image
 
-_RESOLUTION_UNITS = {2: "inch", 3: "cm"}
+_RESOLUTION_UNITS = {2: "inch", 3: "cm", 4: "mm", 5: "µm"}
 # Screens, printers and flatbed scanners end at 1,200 dots per inch, but for a few round values.
 _COARSEST_PIXEL = 20.0
 _FINE_PRINT_DPI = (1440, 2400, 2880, 3600, 4800, 9600)
@@ -39,7 +39,7 @@ def _from_resolution(page: Any, unit: str | None) -> dict[str, float]:
     sizes = micrometres(sizes, unit)
     width = sizes.get("X", _COARSEST_PIXEL)
     is_print = width >= _COARSEST_PIXEL or round(25400 / width, 1) in _FINE_PRINT_DPI
-    return {} if is_print and unit in _RESOLUTION_UNITS.values() else sizes
+    return {} if is_print and unit in ("inch", "cm") else sizes
 
 
 def _from_imagej(image: Image, metadata: dict[str, Any], page: Any) -> Image:

@@ -1,5 +1,6 @@
 """Zeiss CZI, put together from its sub-blocks, which czifile offers in 2019 as it does now."""
 
+import math
 import threading
 import weakref
 from collections import defaultdict
@@ -21,6 +22,8 @@ from napari_tas.io.image import Image
 _HAS_2019_API = not hasattr(czifile, "CziImage")
 # Zeiss's letters that mean something else to us: illumination and rotation are angles.
 _LETTERS = str.maketrans("IRV", "AAA")
+# Planes for each that is stored: a channel may be taken in only some of them.
+_MOST_GAPS = 16
 
 
 class _Block(NamedTuple):
@@ -88,6 +91,8 @@ def _mosaic(blocks: list[_Block], lock: threading.Lock) -> common.Windows:
     shape = tuple(stops.max(axis=0).tolist())
     dtype = np.result_type(*{block.dtype for block in blocks})
     common.check_shape(shape, blocks[0].axes)
+    if math.prod(shape[:-3]) > _MOST_GAPS * sum(math.prod(each.shape[:-3]) for each in blocks):
+        raise InputError(f"It claims {common.spell(shape)} pixels and holds few. It is damaged.")
 
     def read(window: tuple[slice, ...]) -> Array:
         low, high = np.array([(part.start, part.stop) for part in window]).T
