@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 import napari
 from napari.qt.threading import create_worker
 from qtpy.QtCore import QSize
+from qtpy.QtOpenGLWidgets import QOpenGLWidget
 from qtpy.QtWidgets import (
     QApplication,
     QFileDialog,
@@ -23,6 +24,7 @@ from qtpy.QtWidgets import (
 from napari_tas.core.errors import describe
 from napari_tas.core.jobs import Job, Progress
 from napari_tas.plugin.widgets.controls import confirm, row, text_label
+from napari_tas.plugin.widgets.unsaved import window_of
 
 T = TypeVar("T")
 
@@ -56,6 +58,7 @@ class JobWidget(QWidget):
             layout.addWidget(part)
         self.setMinimumWidth(340)
         QApplication.instance().aboutToQuit.connect(self.cancel)
+        self.viewer.layers.events.removing.connect(self._make_canvas_current)
 
     def sizeHint(self) -> QSize:
         return QSize(380, 640)
@@ -116,6 +119,11 @@ class JobWidget(QWidget):
             self._cancelled.set()
             self._queued = None
             self.say("Cancelled.")
+
+    def _make_canvas_current(self) -> None:
+        """napari frees a layer in whichever GL context is current. In another, Mesa crashes."""
+        if window := window_of(self.viewer):
+            window.centralWidget().findChild(QOpenGLWidget).makeCurrent()
 
     def _show_progress(self, step: Progress) -> None:
         if not self._cancelled.is_set():

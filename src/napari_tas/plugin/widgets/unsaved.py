@@ -35,14 +35,14 @@ def kept_work(viewer: Any, name: str, create: Callable[[], T], unsaved: Callable
 
     A reopened widget gets it back, and napari asks before it closes while `unsaved(work)`.
     """
-    window = _window_of(viewer)
+    window = window_of(viewer)
     keeper = (window and window.findChild(_Keeper)) or _Keeper(window)
     if name not in keeper.work:
         keeper.work[name] = (create(), unsaved)
     return keeper.work[name][0]
 
 
-def _window_of(viewer: Any) -> QMainWindow | None:
+def window_of(viewer: Any) -> QMainWindow | None:
     for window in QApplication.topLevelWidgets():
         if isinstance(window, QMainWindow) and window.menuBar() == viewer.window.main_menu:
             return window
