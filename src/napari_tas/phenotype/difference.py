@@ -109,7 +109,8 @@ def _conditions(column: pd.Series, settings: DifferenceSettings) -> tuple[str, s
     if len(chosen) != 2 or not set(chosen) <= set(present):
         raise InputError(
             f"The test takes two conditions, and the column '{settings.by}' has "
-            f"{', '.join(present[:20])}. Name two with --between A,B, or another column with --by."
+            f"{', '.join(present[:20])}. Name two in 'between' (--between A,B), or another "
+            "column in 'by'."
         )
     return chosen[0], chosen[1]
 

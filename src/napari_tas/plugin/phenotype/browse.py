@@ -4,9 +4,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from napari.components import ViewerModel
-from napari.layers import Layer
+from napari.layers import Image, Layer
 
 from napari_tas.io.inputs import Input
 from napari_tas.io.settings import ReadSettings
@@ -40,6 +41,9 @@ def open_example(
     for layer in layers:
         layer.name = layer.name if layer.name.startswith(stem) else f"{stem} {layer.name}"
         layer.metadata[_IS_EXAMPLE] = True
+        if isinstance(layer, Image) and layer.dtype == np.uint8 and not layer.multiscale:
+            # napari shows 8 bits on their full range, in which a dim cell is black.
+            layer.contrast_limits = 0, max(int(layer.data.max()), 1)
         viewer.add_layer(layer)
     first = layers[0]
     *_, height, width = first.data.shape

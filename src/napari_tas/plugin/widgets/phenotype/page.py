@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-from qtpy.QtWidgets import QWidget
+from qtpy.QtWidgets import QSizePolicy, QWidget
 
 from napari_tas.core.arrays import Array
 from napari_tas.core.errors import InputError
@@ -72,6 +72,7 @@ class ExampleGallery(Gallery):
         self._settings = ReadSettings()
         self._caption: Callable[[Any], str] = str
         self.setMinimumHeight(self.gridSize().height() + 4)
+        self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Ignored)
         self.chosen.connect(self._open)
         self.hide()
 
