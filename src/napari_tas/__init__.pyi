@@ -4,12 +4,12 @@ from .batch.phenotypes import predict_files as predict_files
 from .core.errors import InputError as InputError
 from .core.version import __version__ as __version__
 from .features.adjacency import neighbour_labels as neighbour_labels
-from .features.adjacency import tas as tas
 from .features.estimator import FeatureExtractor as FeatureExtractor
 from .features.measure import feature_columns as feature_columns
 from .features.measure import measure as measure
 from .features.settings import FeatureSettings as FeatureSettings
 from .features.settings import TasSettings as TasSettings
+from .features.tas import tas as tas
 from .fish.counting import count_dots as count_dots
 from .fish.dots import detect_dots as detect_dots
 from .fish.learning.imaging import DotImage as DotImage

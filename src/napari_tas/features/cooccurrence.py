@@ -5,6 +5,7 @@ and no step visits the others.
 """
 
 import numpy as np
+from numba import int64
 
 from napari_tas.core.arrays import Array
 from napari_tas.core.jit import kernel
@@ -71,7 +72,7 @@ def add_pairs(
             count = counts[entries[i]]
             counts[entries[i]], seen[end] = count + 1, entries[i]
             end += np.uint64(count == 0)
-        return np.int64(end)
+        return int64(end)
     # Four tallies in turn, so that on flat background no step waits for the one before.
     tallies = np.zeros((highest + 1, 4), np.uint32)
     for i in range(entries.size // 4):
@@ -86,7 +87,7 @@ def add_pairs(
         seen[end] = entry
         end += np.uint64((counts[entry] == 0) & (count > 0))
         counts[entry] += count
-    return np.int64(end)
+    return int64(end)
 
 
 @kernel()

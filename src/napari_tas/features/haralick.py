@@ -3,6 +3,7 @@
 import itertools
 
 import numpy as np
+from numba import int64
 
 from napari_tas.core.arrays import Array
 from napari_tas.core.jit import kernel
@@ -63,9 +64,7 @@ def _describe_directions(
     grey: Array, steps: Array, counts: Array, seen: Array, values: Array
 ) -> None:
     for i in range(len(steps)):
-        describe(
-            counts, seen, add_pairs(grey, grey, steps[i], counts, seen, np.int64(0)), values[i]
-        )
+        describe(counts, seen, add_pairs(grey, grey, steps[i], counts, seen, int64(0)), values[i])
 
 
 def _mean_and_range(values: Array) -> Array:

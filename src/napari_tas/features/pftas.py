@@ -7,17 +7,19 @@ of the values counts the pixels outside each range, and the second half those in
 import math
 
 import numpy as np
+from numba import int64
 
 from napari_tas.core.arrays import Array
-from napari_tas.core.jobs import Job, finish
-from napari_tas.features.adjacency import RANGES, shares
-from napari_tas.features.bits import count_neighbours, pack_mask
-from napari_tas.features.histogram import histogram
+from napari_tas.core.jit import kernel
+from napari_tas.core.jobs import Job
+from napari_tas.features.bits import count_neighbours, pack
+from napari_tas.features.histogram import count_values, histogram
 from napari_tas.features.plane import Plane, Scale
 from napari_tas.features.regions import Patch, Regions, cut
 from napari_tas.features.registry import FeatureSet
 from napari_tas.features.settings import FeatureSettings
 from napari_tas.features.survey import NO_PIXELS, UnmeasurableError, byte_scale
+from napari_tas.features.tas import RANGES, shares
 
 
 def _scale(plane: Plane, settings: FeatureSettings) -> Job[Scale]:
@@ -27,39 +29,61 @@ def _scale(plane: Plane, settings: FeatureSettings) -> Job[Scale]:
 
 
 def _field(plane: Plane, settings: FeatureSettings) -> Job[Array]:
-    return (yield from _statistics(plane, (yield from _scale(plane, settings))))
+    scale = yield from _scale(plane, settings)
+    values, frequencies = yield from histogram(plane, scale)
+    if not values.size:
+        raise UnmeasurableError(NO_PIXELS)
+    bounds, counts = _bounds(values, frequencies), np.zeros((2, 3, 3**plane.ndim), np.int64)
+    for block in plane.blocks(scale, halo=1):
+        yield block.progress
+        _count(block.pixels, block.valid, block.crop, bounds, counts)
+    return shares(counts)
 
 
 def _regions(plane: Plane, regions: Regions, settings: FeatureSettings) -> Job[Array]:
     def measure(patch: Patch) -> Array:
-        values = np.full((len(patch.boxes), 6 * 3**plane.ndim), np.nan)
-        for index in range(len(values)):
+        counts = np.zeros((len(patch.boxes), 2, 3, 3**plane.ndim), np.int64)
+        for index in range(len(counts)):
             crop, _, area = cut(patch, index)
             if area:
-                values[index] = finish(_statistics(Plane(crop), None))
+                _count(crop, None, (), _bounds(*count_values(crop.ravel())), counts[index])
+        values = shares(counts).reshape(len(counts), -1)
+        values[~values.any(axis=1)] = np.nan
         return values
 
     return (yield from plane.each_region(regions, measure, (yield from _scale(plane, settings))))
 
 
-def _statistics(plane: Plane, scale: Scale) -> Job[Array]:
-    low, high, mean = _bounds(*(yield from histogram(plane, scale)))
-    counts = np.zeros((2, 3, 3**plane.ndim), np.int64)
-    for block in plane.blocks(scale, halo=1):
-        yield block.progress
-        pixels = _with_border(block.pixels)
-        owned = np.zeros(pixels.shape, bool)
-        owned[(slice(1, -1),) * plane.ndim][block.crop] = True
-        if block.valid is None:
-            valid = pack_mask(np.ones(pixels.shape, bool))
-        else:
-            valid = pack_mask(_with_border(block.valid))
-        counted, above_low = pack_mask(owned), pack_mask(pixels >= low)
-        ranges = above_low & pack_mask(pixels < high), above_low, pack_mask(pixels >= mean)
-        for row, white in enumerate(ranges):
-            counts[0, row] += count_neighbours(valid & ~white, counted)[::-1]
-            counts[1, row] += count_neighbours(valid & white, counted)[::-1]
-    return shares(counts)
+def _count(
+    pixels: Array,
+    valid: Array | None,
+    crop: tuple[slice, ...],
+    bounds: tuple[int, int, int],
+    counts: Array,
+) -> None:
+    """Add the pixels of ``pixels[crop]`` to `counts` (outside and inside, ranges, bins)."""
+    pixels = _with_border(pixels)
+    masks = np.zeros((5, *pixels.shape), bool)
+    masks[0][(slice(1, -1),) * pixels.ndim][crop] = True
+    masks[1] = True if valid is None else _with_border(valid)
+    for mask, bound in zip(masks[2:], bounds, strict=True):
+        np.greater_equal(pixels, bound, out=mask)
+    _count_masks(masks.view(np.uint8), counts)
+
+
+@kernel()
+def _count_masks(masks: Array, counts: Array) -> None:
+    """`masks` are the pixels that count, the valid ones, and those from each bound up."""
+    owned, valid, above_low, above_high, above_mean = [pack(masks[i], int64(1)) for i in range(5)]
+    band, white = above_high, np.empty_like(valid)
+    for i in range(band.size):
+        band.flat[i] = above_low.flat[i] & ~above_high.flat[i]
+    for row, within in enumerate((band, above_low, above_mean)):
+        for inside in range(2):
+            for i in range(white.size):
+                white.flat[i] = valid.flat[i] & (within.flat[i] if inside else ~within.flat[i])
+            for alike, count in enumerate(count_neighbours(white, owned)):
+                counts[inside, row, -1 - alike] += count
 
 
 def _with_border(pixels: Array) -> Array:
@@ -70,27 +94,36 @@ def _with_border(pixels: Array) -> Array:
     return pixels
 
 
+@kernel()
 def _bounds(values: Array, counts: Array) -> tuple[int, int, int]:
     """The first intensity of the band, the first after it, and the first above the mean."""
-    if not values.size:
-        raise UnmeasurableError(NO_PIXELS)
-    values = values.astype(float)
-    bright = values > _otsu(values, counts)
-    values, counts = values[bright], counts[bright]
-    total, count = values @ counts, counts.sum()
-    margin = math.sqrt((values - total / count) ** 2 @ counts / count) if count else 0
-    mean = total / (count + 1e-8)
+    bright = range(_first_bright(values, counts), len(values))
+    total = count = squares = 0.0
+    for i in bright:
+        total, count = total + float(values[i]) * counts[i], count + counts[i]
+    for i in bright:
+        squares += (values[i] - total / count) * (values[i] - total / count) * counts[i]
+    margin, mean = math.sqrt(squares / max(count, 1.0)), total / (count + 1e-8)
     return math.floor(mean - margin) + 1, math.ceil(mean + margin), math.floor(mean) + 1
 
 
-def _otsu(values: Array, counts: Array) -> float:
-    """Otsu's threshold, or 0 for a single value. scikit-image's float32 sums can miss it by one."""
-    if values.size == 1:
-        return 0
-    below, sums = counts.cumsum(dtype=float), (values * counts).cumsum()
-    above = below[-1] - below[:-1]
-    gap = sums[:-1] / below[:-1] - (sums[-1] - sums[:-1]) / above
-    return values[(below[:-1] * above * gap * gap).argmax()]
+@kernel()
+def _first_bright(values: Array, counts: Array) -> int:
+    """The place of the first value above Otsu's threshold, which is 0 for a single value.
+
+    scikit-image's float32 sums can miss the threshold by one.
+    """
+    count = total = below = sums = best = 0.0
+    for i in range(len(values)):
+        total, count = total + float(values[i]) * counts[i], count + counts[i]
+    first = 0 if values[0] > 0 else 1
+    for i in range(len(values) - 1):
+        sums, below = sums + float(values[i]) * counts[i], below + counts[i]
+        gap = sums / below - (total - sums) / (count - below)
+        between = below * (count - below) * gap * gap
+        if between > best:
+            best, first = between, i + 1
+    return first
 
 
 def _names(ndim: int) -> tuple[str, ...]:

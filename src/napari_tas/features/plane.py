@@ -88,18 +88,18 @@ class Plane:
         self, regions: Regions, measure: Callable[[Patch], Array], scale: Scale = None
     ) -> Job[Array]:
         """One row for each region, from `measure`, which gives the rows of a patch."""
-        order, rows, done = [], [], 0
+        values, done = np.empty(0), 0
         for members, pixels, valid, origin in self._neighbourhoods(regions, scale):
             flags = np.empty((0,) * self.ndim, np.uint8) if valid is None else valid.view(np.uint8)
             for first in range(0, len(members), _REGIONS_PER_STEP):
                 yield Progress("Measuring regions", done, len(regions))
                 chosen = members[first : first + _REGIONS_PER_STEP]
                 boxes, spans = regions.boxes[chosen], regions.spans[chosen]
-                rows.append(measure(Patch(pixels, flags, origin, boxes, spans, regions.runs)))
+                rows = measure(Patch(pixels, flags, origin, boxes, spans, regions.runs))
+                values = values if done else np.empty((len(regions), rows.shape[1]))
+                values[chosen] = rows
                 done += len(chosen)
-            order.append(members)
-        values = np.concatenate(rows)
-        return values[np.argsort(np.concatenate(order))] if self.is_tiled else values
+        return values
 
     def _neighbourhoods(
         self, regions: Regions, scale: Scale

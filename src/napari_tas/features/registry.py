@@ -1,4 +1,8 @@
-"""What a feature set is, and where each one lives."""
+"""What a feature set is.
+
+To add one, list its name in `FeatureName`, and define `FEATURE_SET` in a module of that name. The
+module is imported when its set is first measured.
+"""
 
 import functools
 import importlib
@@ -10,17 +14,6 @@ from napari_tas.core.jobs import Job
 from napari_tas.features.plane import Plane
 from napari_tas.features.regions import Regions
 from napari_tas.features.settings import FeatureName, FeatureSettings
-
-# Each module holds a FEATURE_SET, and is imported when its set is first measured.
-_MODULES: dict[FeatureName, str] = {
-    "tas": "adjacency",
-    "pftas": "pftas",
-    "mtas": "mtas",
-    "haralick": "haralick",
-    "zernike": "zernike",
-    "shape": "shape",
-    "intensity": "intensity",
-}
 
 
 class FeatureSet(NamedTuple):
@@ -43,4 +36,4 @@ class FeatureSet(NamedTuple):
 
 @functools.cache
 def feature_set(name: FeatureName) -> FeatureSet:
-    return importlib.import_module(f"napari_tas.features.{_MODULES[name]}").FEATURE_SET
+    return importlib.import_module(f"napari_tas.features.{name}").FEATURE_SET

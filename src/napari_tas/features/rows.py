@@ -51,7 +51,7 @@ def measure_rows_job(
     return Rows(
         dict(zip(keys, map(np.concatenate, zip(*places, strict=True)), strict=True)),
         feature_names(settings.features, layout.channel_names, layout.ndim, labels is not None),
-        values[0] if len(values) == 1 else np.concatenate(values),
+        _joined(values, axis=0),
         reasons,
     )
 
@@ -84,13 +84,18 @@ def _measure_frame(
                 continue
             values, reason = yield from _measure_set(chosen, plane, regions, settings)
             parts[name].append(values)
-            for row in np.isnan(values).any(axis=1).nonzero()[0].tolist():
+            for row in np.flatnonzero(np.isnan(values).any(axis=1)).tolist():
                 reasons.setdefault(row, {})[prefix + reason] = None
-    values = np.concatenate([part for name in parts for part in parts[name]], axis=1)
+    values = _joined([part for name in parts for part in parts[name]], axis=1)
     texts = [""] * len(values)
     for row, causes in reasons.items():
         texts[row] = "; ".join(causes)
     return values, texts
+
+
+def _joined(parts: list[Array], axis: int) -> Array:
+    """One part is not copied: the table of a slide's cells can take gigabytes."""
+    return np.concatenate(parts, axis) if parts[1:] else parts[0]
 
 
 def _measure_set(

@@ -53,9 +53,7 @@ class TasSettings(Settings):
 class FeatureSettings(TasSettings):
     """Which feature sets to measure, and how."""
 
-    features: tuple[FeatureName, ...] = option(
-        ("mtas",), "The feature sets to measure.", min_length=1
-    )
+    features: tuple[FeatureName, ...] = option(("mtas",), "The feature sets to measure.")
     haralick_levels: int = option(
         256, "Grey levels of the Haralick co-occurrence matrices.", expert=True, ge=2, le=256
     )
@@ -68,4 +66,6 @@ class FeatureSettings(TasSettings):
     @field_validator("features")
     @classmethod
     def _once_each(cls, names: tuple[FeatureName, ...]) -> tuple[FeatureName, ...]:
+        if not names:
+            raise ValueError("choose at least one feature set")
         return tuple(dict.fromkeys(names))

@@ -7,12 +7,12 @@ from skimage.measure import regionprops
 
 from napari_tas.core.arrays import Array
 from napari_tas.core.jobs import Job, Progress
-from napari_tas.features.adjacency import isodata
 from napari_tas.features.plane import Plane, refuse_huge
 from napari_tas.features.regions import Regions
 from napari_tas.features.registry import FeatureSet
 from napari_tas.features.settings import FeatureSettings
 from napari_tas.features.survey import BLANK, byte_scale
+from napari_tas.features.tas import isodata
 
 _PLANE = (
     "area",

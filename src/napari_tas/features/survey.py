@@ -5,6 +5,7 @@ from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
+from numba import int32
 
 from napari_tas.core.arrays import Array
 from napari_tas.core.jit import kernel
@@ -155,18 +156,18 @@ def _compare(
             row = (z * height + y) * width
             for first in range(row + left, row + right, 2**15):
                 # So many pairs add up within 32 bits, which doubles the sums in a vector.
-                a = b = c = d = np.int32(0)
+                a = b = c = d = int32(0)
                 length = min(2**15, row + right - first)
                 for i in range(first, first + length):
                     here, there = (
-                        np.int32(planes.flat[i]),
-                        np.int32(planes.flat[i + lag * width + lag]),
+                        int32(planes.flat[i]),
+                        int32(planes.flat[i + lag * width + lag]),
                     )
                     a, b = (
-                        np.int32(a + (here - there) * (here - there)),
-                        np.int32(b + (here != there)),
+                        int32(a + (here - there) * (here - there)),
+                        int32(b + (here != there)),
                     )
-                    c, d = np.int32(c + (here == 255)), np.int32(d + (here & there == 255))
+                    c, d = int32(c + (here == 255)), int32(d + (here & there == 255))
                 size, squares, unequal = size + length, squares + a, unequal + b
                 bright, both_bright = bright + c, both_bright + d
     return size, squares, unequal, bright, both_bright

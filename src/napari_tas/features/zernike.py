@@ -8,6 +8,7 @@ import functools
 import math
 
 import numpy as np
+from numba import int64
 
 from napari_tas.core.arrays import Array
 from napari_tas.core.jit import kernel
@@ -56,9 +57,9 @@ def _regions(plane: Plane, regions: Regions, settings: FeatureSettings) -> Job[A
 def _region_moments(patch: Patch, moments: Array) -> None:
     for index in range(len(moments)):
         crop = cut(patch, index)[0]
-        mass, y, x = _weigh(crop, np.int64(0), np.int64(0))
+        mass, y_sum, x_sum = _weigh(crop, int64(0), int64(0))
         if mass:
-            y, x = y / mass, x / mass
+            y, x = y_sum / mass, x_sum / mass
             top, left, farthest = patch.boxes[index, 0, 1], patch.boxes[index, 0, 2], 0.0
             for run in range(patch.spans[index, 0], patch.spans[index, 1]):
                 dy, first = patch.runs[run, 1] - top - y, patch.runs[run, 2] - left - x
@@ -75,7 +76,7 @@ def _weigh(pixels: Array, top: int, left: int) -> tuple[int, int, int]:
     for row in range(pixels.size // width):
         row_mass = 0
         for x in range(width):
-            value = np.int64(pixels.flat[row * width + x])
+            value = int64(pixels.flat[row * width + x])
             row_mass += value
             x_sum += value * (left + x)
         mass += row_mass

@@ -79,9 +79,11 @@ class TunedClassifier(ClassifierMixin, BaseEstimator):
         self.machine_ = method.fit(rows, classes, self.parameters_)
         return self
 
-    def predict_retrained(self, table: Array, classes: Array, test: Array) -> Array:
-        """Class codes for the rows `test` (a mask), learnt from the others without new tuning."""
-        rows = Scaling.of(table[~test]).apply(table)
+    def predict_retrained(self, rows: Array, classes: Array, test: Array) -> Array:
+        """Class codes for the rows `test` (a mask), learnt from the others without new tuning.
+
+        The `rows` have been through `scaling_`.
+        """
         machine = _METHODS[self.classifier].fit(rows[~test], classes[~test], self.parameters_)
         return machine.scores(rows[test], classes.max() + 1).argmax(axis=1)
 

@@ -18,13 +18,18 @@ def trials(rows: Array, classes: Array, folds: list[Array]) -> Iterator[Trial]:
     for cost in COSTS:
         scores = []
         for model, held_out in zip(models, folds, strict=True):
-            model.set_params(C=cost).fit(np.delete(rows, held_out, 0), np.delete(classes, held_out))
+            _fit(model, np.delete(rows, held_out, 0), np.delete(classes, held_out), cost)
             scores.append(_machine(model).scores(rows[held_out], len(model.classes_)))
         yield {"C": cost}, np.concatenate(scores)
 
 
 def fit(rows: Array, classes: Array, parameters: dict[str, float]) -> Machine:
-    return _machine(LogisticRegression(C=parameters["C"], max_iter=5000).fit(rows, classes))
+    return _machine(_fit(LogisticRegression(max_iter=5000), rows, classes, parameters["C"]))
+
+
+def _fit(model: LogisticRegression, rows: Array, classes: Array, cost: float) -> LogisticRegression:
+    """A weight on every row is the same as C, whose name differs between scikit-learn versions."""
+    return model.fit(rows, classes, sample_weight=np.full(len(rows), cost))
 
 
 def _machine(model: LogisticRegression) -> Machine:

@@ -49,7 +49,7 @@ def fit(rows: Array, classes: Array, parameters: dict[str, float]) -> Machine:
         dual = _exact_dual(_kernel(anchors, anchors), classes, parameters["penalty"])
     else:
         anchors = weighted[sample_rows(classes, _MOST_ANCHORS, np.random.default_rng(0))]
-        dual = _sampled_dual(weighted, anchors, classes, parameters["penalty"])
+        dual = _sampled_dual(weighted, anchors.astype(float), classes, parameters["penalty"])
     linear = np.zeros((rows.shape[1], dual.shape[1]))
     return Machine(anchors.astype(np.float32), stretch, dual, linear, dual.sum(axis=0))
 

@@ -105,7 +105,7 @@ def repeated_splits_job(
 ) -> Job[RepeatedSplits]:
     """Train on four fifths of each class and test on the rest, `splits` times at random.
 
-    Fifty splits share one tuning, on three fifths of the rows that none of them tests on.
+    Fifty splits share one scaling and tuning, on three fifths of the rows, which none tests on.
     """
     if splits < 1:
         raise InputError(f"The number of splits must be 1 or more, not {splits}.")
@@ -183,11 +183,13 @@ def _split_batch(
     rng = np.random.default_rng(seed)
     testable = two_fifths(classes, groups, rng)
     tuned = _fit(estimator, table, classes, groups, ~testable)
+    if own := isinstance(tuned, TunedClassifier):
+        table = tuned.scaling_.apply(table).astype(np.float32)
     confusions = []
     for _ in range(splits):
         test = testable.copy()
         test[testable] = deal(classes[testable], groups[testable], 2, rng) == 0
-        if isinstance(tuned, TunedClassifier):
+        if own:
             predicted = tuned.predict_retrained(table, classes, test)
         else:
             predicted = _fit(estimator, table, classes, groups, ~test).predict(table[test])

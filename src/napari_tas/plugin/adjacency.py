@@ -12,9 +12,10 @@ from napari.utils.colormaps import DirectLabelColormap
 from napari_tas.core.arrays import Array, LazyArray
 from napari_tas.core.errors import InputError
 from napari_tas.core.jobs import Job, Progress, finish
-from napari_tas.features.adjacency import RANGES, neighbour_labels_job
+from napari_tas.features.adjacency import neighbour_labels_job
 from napari_tas.features.measure import feature_columns, measure_job
 from napari_tas.features.settings import FeatureSettings, TasSettings
+from napari_tas.features.tas import RANGES
 from napari_tas.io.image import FieldOfView
 from napari_tas.plugin.outputs import set_region_table, show_output
 from napari_tas.plugin.sources import full_resolution, layer_axes, layer_fields, require
