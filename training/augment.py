@@ -41,6 +41,18 @@ def stretch(images):
     return (images - low) / (high - low).clamp(min=1e-3)
 
 
+def dilate(images, down, across):
+    """The maximum within this many pixels along each axis. Much faster than max_pool2d."""
+    result = images.clone()
+    for axis in [-2] * down + [-1] * across:
+        n = result.shape[axis] - 1
+        pairs = torch.maximum(result.narrow(axis, 0, n), result.narrow(axis, 1, n))
+        result.narrow(axis, 0, n).copy_(pairs)
+        later = result.narrow(axis, 1, n)
+        torch.maximum(later, pairs, out=later)
+    return result
+
+
 def per_nucleus(labels, values, how):
     """At each pixel, the sum or maximum of `values` over the pixel's nucleus."""
     ids, values = labels.flatten(1), values.expand(labels.shape).flatten(1)
@@ -56,7 +68,7 @@ def crowd(images, labels):
     taken = per_nucleus(other, (labels > 0).float(), "sum")
     added = (other > 0) & (taken < 0.12 * per_nucleus(other, torch.ones(1), "sum"))
     added &= chance(images, 0.2)
-    mask = blur(F.max_pool2d(added.float(), 3, 1, 1), uniform(images, 0.6, 1.2))
+    mask = blur(dilate(added, 1, 1).float(), uniform(images, 0.6, 1.2))
     images = images + mask * (images.flip(-1) - images).relu()
     return images, torch.where(added & (labels == 0), other + MOST_NUCLEI, labels)
 

@@ -7,11 +7,12 @@ import argparse
 import math
 import time
 from collections.abc import Callable
+from copy import deepcopy
 from pathlib import Path
 from typing import NamedTuple
 
 import torch
-from augment import degrade, log_uniform, per_nucleus
+from augment import degrade, dilate, log_uniform, per_nucleus
 from sources import Sources
 from torch.nn import functional as F
 from unet import UNet
@@ -26,13 +27,13 @@ def depth_inside(labels):
     padded = F.pad(labels.float(), (1, 1, 1, 1), mode="replicate")
     sides = [padded[..., 1:-1, :-2], padded[..., 1:-1, 2:], padded[..., :-2, 1:-1]]
     inner = (torch.stack([*sides, padded[..., 2:, 1:-1]]) == labels).all(0) & (labels > 0)
-    outer = (~inner).half()
+    outer = ~inner
     depth = (labels > 0).float() - 0.5 * (labels > 0) + inner
     for step in range(18):
-        across = F.max_pool2d(outer, (1, 3), 1, (0, 1))
-        down = F.max_pool2d(outer if step % 2 else across, (3, 1), 1, (1, 0))
-        outer = torch.maximum(across, down)
-        depth += 1 - outer
+        across = dilate(outer, 0, 1)
+        down = dilate(outer if step % 2 else across, 1, 0)
+        outer = across | down
+        depth += ~outer
     return depth
 
 
@@ -47,8 +48,8 @@ def nuclei_targets(labels, diameters):
     # A small nucleus counts as much as a large one in the score.
     weight = torch.where(labels > 0, (diameters**2 * 0.785 / area).sqrt().clamp(0.7, 3), 1)
     # Most errors are neighbours taken for one.
-    highest = F.max_pool2d(labels.float(), 5, 1, 2)
-    weight = weight * (1 + (F.max_pool2d(inside * (highest > labels), 5, 1, 2) * inside))
+    contacts = (labels > 0) & (dilate(labels.short(), 2, 2) > labels)
+    weight = weight * (1 + dilate(contacts, 2, 2) * inside)
     return torch.cat([inside, depth, *(way * inside / 8 for way in ways), weight], 1)
 
 
@@ -85,6 +86,7 @@ class Recipe(NamedTuple):
     steps: int
     batch: int = 48  # Of 96-pixel crops. Smaller crops come in larger batches.
     real_share: float = 0.6
+    frozen: float = 0  # The last share of the steps, in which batch norm acts as it will in use.
 
 
 RECIPES = {
@@ -95,10 +97,11 @@ RECIPES = {
         (24, 48, 96),
         4,
         (14, 32),
-        (128, 128, 128, 128, 64, 64, 32),
+        (96, 96, 96, 96, 96, 64, 32),
         nuclei_targets,
         nuclei_loss,
         80000,
+        frozen=0.2,
     ),
 }
 
@@ -156,15 +159,17 @@ def train(sources, recipe, output):
         optimiser.step()
         return loss.detach()
 
-    run, start, total = replayed(step) if on_gpu else step, time.monotonic(), 0
+    start, total, thawed = time.monotonic(), 0, round((1 - recipe.frozen) * recipe.steps)
     for done, batch in zip(range(1, recipe.steps + 1), batches(sources, recipe), strict=False):
+        if done in (1, thawed + 1):
+            network.train(done <= thawed)
+            run = replayed(step) if on_gpu else step
         share = done / recipe.steps
         rate.fill_(LEARNING_RATE * min(share / 0.03, (1 + math.cos(math.pi * share)) / 2))
         total += run(*batch)
         if done % 2000 == 0 or done == recipe.steps:
             print(f"{output.stem} {done}: {total / 2000:.4f}, {time.monotonic() - start:.0f} s")
-            network.export(output)
-            network.train()
+            deepcopy(network).export(output)
             total = 0
 
 
