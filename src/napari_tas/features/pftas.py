@@ -74,10 +74,12 @@ def _count(
 @kernel()
 def _count_masks(masks: Array, counts: Array) -> None:
     """`masks` are the pixels that count, the valid ones, and those from each bound up."""
-    owned, valid, above_low, above_high, above_mean = [pack(masks[i], int64(1)) for i in range(5)]
-    band, white = above_high, np.empty_like(valid)
+    one = int64(1)  # A literal would compile `pack` once more.
+    owned, valid = pack(masks[0], one), pack(masks[1], one)
+    above_low, band, above_mean = pack(masks[2], one), pack(masks[3], one), pack(masks[4], one)
+    white = np.empty(valid.shape, np.uint64)
     for i in range(band.size):
-        band.flat[i] = above_low.flat[i] & ~above_high.flat[i]
+        band.flat[i] = above_low.flat[i] & ~band.flat[i]
     for row, within in enumerate((band, above_low, above_mean)):
         for inside in range(2):
             for i in range(white.size):
