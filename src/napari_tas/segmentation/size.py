@@ -1,5 +1,7 @@
 """The typical diameter of the nuclei in an image."""
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy import ndimage
 from scipy.special import expit
@@ -9,10 +11,29 @@ from napari_tas.segmentation.network import STRIDE, network
 from napari_tas.segmentation.scaling import rescaled
 
 # The size network knows nuclei of 6 to 44 pixels, so these reductions cover 6 to 400.
-_REDUCTIONS = (1, 3, 9)
+_REDUCTIONS = (9, 3, 1)
 _WINDOW = 96
 _WINDOWS = 4
-_SMALLEST_SIDE = 16
+_SMALLEST_SIDE = 8
+# In pixels that surely are nuclear: the fewest that count, and enough to look no closer.
+_FEWEST, _PLENTY = 5, 600
+
+
+class _Vote(NamedTuple):
+    """What the network makes of one scale."""
+
+    diameter: float
+    zoom: float
+    sure_pixels: float
+    purity: float  # The sure pixels' share of all that may be nuclear.
+
+    @property
+    def weight(self) -> float:
+        return self.sure_pixels * self.zoom * self.purity**2
+
+    @property
+    def settles(self) -> bool:
+        return self.sure_pixels > _PLENTY and self.purity > 0.6 and self.diameter > 9 * self.zoom
 
 
 def typical_diameter(plane: Array) -> float | None:
@@ -23,23 +44,27 @@ def typical_diameter(plane: Array) -> float | None:
     """
     votes = []
     for reduction in _REDUCTIONS:
-        if min(plane.shape) < _SMALLEST_SIDE * reduction / 2:
-            break
-        view = plane if reduction == 1 else rescaled(plane, 1 / reduction)
-        maps = [network("size")(window).reshape(2, -1) for window in _busy_windows(view)]
-        logits, octaves = np.concatenate(maps, axis=1)
-        sure = expit(logits) ** 4
-        zoom = np.sqrt(plane.size / view.size)
-        votes.append(
-            (sure.sum(), np.log(16 * zoom * 2 ** np.average(octaves, weights=sure + 1e-12)))
-        )
+        if min(plane.shape) >= _SMALLEST_SIDE * reduction:
+            vote = _vote(plane, reduction)
+            if vote.settles:
+                return vote.diameter
+            if vote.sure_pixels > _FEWEST:
+                votes.append(vote)
     if not votes:
         return None
-    weights, sizes = np.transpose(votes)
-    if weights.max() < 3:
-        return None
+    weights, sizes = np.transpose([(vote.weight, np.log(vote.diameter)) for vote in votes])
     agree = abs(sizes - sizes[weights.argmax()]) < 0.4
     return float(np.exp(np.average(sizes[agree], weights=weights[agree])))
+
+
+def _vote(plane: Array, reduction: int) -> _Vote:
+    view = plane if reduction == 1 else rescaled(plane, 1 / reduction)
+    maps = [network("size")(window).reshape(2, -1) for window in _busy_windows(view)]
+    logits, octaves = np.concatenate(maps, axis=1)
+    chance, zoom = expit(logits) + 1e-6, (plane.size / view.size) ** 0.5
+    sure = chance**4
+    diameter = 16 * zoom * 2 ** float(np.average(octaves, weights=sure))
+    return _Vote(diameter, zoom, sure.sum(), sure.sum() / chance.sum())
 
 
 def _busy_windows(view: Array) -> list[Array]:
