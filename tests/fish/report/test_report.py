@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from napari_tas.fish.report.html import PICTURED_FIELDS, write_report
-from napari_tas.fish.report.painter import Painter
+from napari_tas.fish.report.painter import Marks, Painter
 from napari_tas.fish.report.pictures import summarise_field
 from napari_tas.fish.report.styles import probe_styles
 from napari_tas.fish.review.session import Review
@@ -82,8 +82,9 @@ def test_lazy_stacks_with_nan_are_drawn_like_their_projection():
 
 def test_a_thumbnail_marks_its_own_dots_where_they_are():
     field = three_nuclei()
-    painter = Painter(None, {}, field.dots, field.probes)
-    picture = painter.nucleus(field.labels, field.nuclei.iloc[2], field.dots)
+    marks = Marks.of(field.dots)
+    painter = Painter(None, {}, marks, field.probes)
+    picture = painter.nucleus(field.labels, field.nuclei.iloc[2], marks)
     marked = np.argwhere((picture == (0xFF, 0x4D, 0x94)).all(axis=-1))
     assert marked.mean(axis=0) == pytest.approx([64, 64], abs=1)
     assert np.ptp(marked) < 20
@@ -92,4 +93,4 @@ def test_a_thumbnail_marks_its_own_dots_where_they_are():
 def test_probes_differ_in_shape_and_keep_the_colour_of_their_name():
     styles = probe_styles(["HER2", "Green", "red", "other"])
     assert len({style.symbol for style in styles.values()}) == 4
-    assert styles["Green"] == probe_styles(["green"])["green"]
+    assert styles["Green"] == probe_styles(["green"])["green"] == probe_styles(["a_FITC"])["a_FITC"]

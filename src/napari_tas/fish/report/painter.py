@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Collection, Iterable, Mapping
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -19,6 +19,25 @@ _MOST_NUMBERS = 200
 Window = tuple[slice, slice]
 
 
+class Marks(NamedTuple):
+    """The counted dots of a field, as arrays: a table is slow to cut up for each thumbnail."""
+
+    places: Array
+    labels: Array
+    probes: Array
+    signals: Array
+
+    @classmethod
+    def of(cls, dots: pd.DataFrame) -> Self:
+        rows = dots[dots["signals"].to_numpy() > 0]
+        others = (rows[name].to_numpy() for name in ("label", "probe", "signals"))
+        return cls(rows[["y", "x"]].to_numpy(float), *others)
+
+    def within(self, label: int) -> Self:
+        own = self.labels == label
+        return type(self)(*(part[own] for part in self))
+
+
 class Painter:
     """Pictures of one field, all with the same contrast. Stacks are shown as their maximum.
 
@@ -29,7 +48,7 @@ class Painter:
         self,
         nuclear: LazyArray | None,
         images: Mapping[str, LazyArray],
-        dots: pd.DataFrame,
+        marks: Marks,
         probes: Iterable[str],
     ) -> None:
         self.styles = probe_styles(probes)
@@ -38,25 +57,25 @@ class Painter:
             low, high = np.percentile(_sample(nuclear), [1, 99.8])
             self._channels.append((nuclear, low, high, _NUCLEAR_TINT))
         for name, image in images.items():
-            limits = _dot_limits(image, dots[(dots["probe"] == name) & (dots["signals"] > 0)])
+            limits = _dot_limits(image, marks.places[marks.probes == name])
             self._channels.append((image, *limits, ImageColor.getrgb(self.styles[name].colour)))
 
-    def field(self, labels: LazyArray, dots: pd.DataFrame, excluded: Collection[int]) -> Array:
+    def field(self, labels: LazyArray, marks: Marks, excluded: Collection[int]) -> Array:
         """The whole field, its nuclei numbered. Excluded ones have a dashed orange outline."""
         height, width = labels.shape[-2:]
         step = -(-max(height, width) // 1600)
         window = (slice(0, height, step), slice(0, width, step))
         regions = _projected(labels, window)
         side = max(*regions.shape, 640)
-        return self._draw(window, regions, dots, excluded, side, side // 160, numbered=True)
+        return self._draw(window, regions, marks, excluded, side, side // 160, numbered=True)
 
     def nucleus(
-        self, labels: LazyArray, nucleus: pd.Series, dots: pd.DataFrame, side: int = 128
+        self, labels: LazyArray, nucleus: Mapping[Any, Any], marks: Marks, side: int = 128
     ) -> Array:
         """A square round one row of a nuclei table, with its own dots marked."""
         label = int(nucleus["label"])
         window, inside = _frame(labels, label, round(nucleus["y"]), round(nucleus["x"]))
-        own = dots[dots["label"].to_numpy() == label]
+        own = marks.within(label)
         excluded = [1] if nucleus["excluded"] else []
         drawn = self._draw(window, inside.astype(np.uint8), own, excluded, side, side // 18)
         gaps = [side - length for length in drawn.shape[:2]]
@@ -66,7 +85,7 @@ class Painter:
         self,
         window: Window,
         regions: Array,
-        dots: pd.DataFrame,
+        marks: Marks,
         excluded: Collection[int],
         side: int,
         radius: int,
@@ -81,12 +100,11 @@ class Painter:
             for new, old in zip((height, width), regions.shape, strict=True)
         )
         tops = _outline(rgb, regions[rows][:, columns], excluded)
-        marked = dots[dots["signals"].to_numpy() > 0]
         origin, step = [span.start for span in window], window[0].step or 1
-        centres = (((marked[["y", "x"]].to_numpy(float) - origin) / step + 0.5) * zoom).astype(int)
+        centres = (((marks.places - origin) / step + 0.5) * zoom).astype(int)
         for probe, style in self.styles.items():
-            _mark(rgb, centres[(marked["probe"] == probe).to_numpy()], style, radius)
-        picture, signals = Image.fromarray(rgb), marked["signals"].to_numpy()
+            _mark(rgb, centres[marks.probes == probe], style, radius)
+        picture, signals = Image.fromarray(rgb), marks.signals
         pen, font = ImageDraw.Draw(picture), _font(max(side // 70, 10))
         for (y, x), count in zip(centres[signals > 1], signals[signals > 1], strict=True):
             pen.text((x + radius, y), f"~{count}", "white", font)
@@ -124,11 +142,11 @@ def _sample(image: LazyArray) -> Array:
     return values[np.isfinite(values)] if np.isfinite(values).any() else np.zeros(1)
 
 
-def _dot_limits(image: LazyArray, dots: pd.DataFrame) -> tuple[float, float]:
+def _dot_limits(image: LazyArray, dots: Array) -> tuple[float, float]:
     """From the background to a usual dot; an empty channel stays dark."""
     values = _sample(image)
     low, bright = np.percentile(values, [50, 99.9])
-    places = dots[["y", "x"]].to_numpy(float)[:: len(dots) // 16 + 1].round().astype(int)
+    places = dots[:: len(dots) // 16 + 1].round().astype(int)
     inside = places[((places >= 0) & (places < image.shape[-2:])).all(axis=1)]
     peaks = [_projected(image, (slice(y, y + 1), slice(x, x + 1))).item() for y, x in inside]
     usual = np.median(np.nan_to_num(peaks)) if peaks else low
@@ -156,23 +174,29 @@ def _frame(labels: LazyArray, label: int, y: int, x: int) -> tuple[Window, Array
 
 
 def _mark(rgb: Array, centres: Array, style: Style, radius: int) -> None:
-    """Draw the probe's shape once, and stamp it on every centre."""
+    y, x = (centres[:, None] + _stamp(style, radius)).reshape(-1, 2).T
+    inside = (y >= 0) & (y < rgb.shape[0]) & (x >= 0) & (x < rgb.shape[1])
+    rgb[y[inside], x[inside]] = ImageColor.getrgb(style.colour)
+
+
+@functools.cache
+def _stamp(style: Style, radius: int) -> Array:
+    """The pixels of a probe's shape, from its centre."""
     reach = radius if style.corners > 4 else round(1.3 * radius)
     stamp = Image.new("1", (2 * reach + 2,) * 2)
     circle = (reach + 0.5, reach + 0.5, reach)
     ImageDraw.Draw(stamp).regular_polygon(circle, style.corners, style.turn, outline=1)
-    colour = ImageColor.getrgb(style.colour)
-    for offset in np.argwhere(np.asarray(stamp)) - reach:
-        y, x = (centres + offset).T
-        inside = (y >= 0) & (y < rgb.shape[0]) & (x >= 0) & (x < rgb.shape[1])
-        rgb[y[inside], x[inside]] = colour
+    return np.argwhere(np.asarray(stamp)) - reach
 
 
 def _outline(rgb: Array, regions: Array, excluded: Collection[int]) -> Array:
     """Draw the outlines, and give each one's label with the row and column of its top."""
-    around = np.pad(regions, 1, mode="edge")
-    sides = (around[:-2, 1:-1], around[2:, 1:-1], around[1:-1, :-2], around[1:-1, 2:])
-    y, x = np.nonzero(np.any([side != regions for side in sides], axis=0) & (regions != 0))
+    edge = np.zeros(regions.shape, bool)
+    for one, other in ((np.s_[1:], np.s_[:-1]), (np.s_[:, 1:], np.s_[:, :-1])):
+        differs = regions[one] != regions[other]
+        edge[one] |= differs
+        edge[other] |= differs
+    y, x = np.divmod(np.flatnonzero(edge & (regions != 0)), regions.shape[1])
     left_out = np.isin(regions[y, x], list(excluded))
     rgb[y[~left_out], x[~left_out]] = _OUTLINE
     dashes = left_out & ((y // 4 + x // 4) % 2 == 0)

@@ -12,7 +12,7 @@ from pydantic import BaseModel, Field
 
 from napari_tas.core.arrays import Array, LazyArray
 from napari_tas.fish.counting import FishResult
-from napari_tas.fish.report.painter import Painter
+from napari_tas.fish.report.painter import Marks, Painter
 from napari_tas.fish.tally import patterns
 
 Jpeg = Annotated[str, Field(pattern=r"^[A-Za-z0-9+/=]*$")]  # In base64.
@@ -35,8 +35,19 @@ class FieldSummary(BaseModel):
     nuclei: int
     scored: int
     calibrated: bool
-    overlay: Jpeg  # 640 to 1,600 pixels long.
-    thumbnails: list[Thumbnail]
+    overlay: Jpeg = ""  # 640 to 1,600 pixels long.
+    thumbnails: list[Thumbnail] = []
+
+
+def list_field(result: FishResult, name: str) -> FieldSummary:
+    """A summary without pictures."""
+    return FieldSummary(
+        name=name,
+        probes=list(result.probes),
+        nuclei=len(result.nuclei),
+        scored=int(result.nuclei["excluded"].eq("").sum()),
+        calibrated=result.spacing is not None,
+    )
 
 
 def summarise_field(
@@ -46,33 +57,27 @@ def summarise_field(
     name: str,
 ) -> FieldSummary:
     """The overlay, and thumbnails of nuclei spread evenly over the field's count patterns."""
-    painter = Painter(nuclear, probes, result.dots, result.probes)
+    marks = Marks.of(result.dots)
+    painter = Painter(nuclear, probes, marks, result.probes)
     nuclei = result.nuclei.assign(pattern=patterns(result.nuclei, result.probes))
     left_out = nuclei["excluded"] != ""
     corrected = nuclei.assign(review=nuclei.get("review", ""))["review"] == "corrected"
     edited = _spread(nuclei[corrected], THUMBNAILS_PER_FIELD // 3)
     few = _spread(nuclei[left_out & ~corrected], THUMBNAILS_PER_FIELD // 6)
     usual = _spread(nuclei[~left_out & ~corrected], THUMBNAILS_PER_FIELD - len(few) - len(edited))
-    return FieldSummary(
-        name=name,
-        probes=list(result.probes),
-        nuclei=len(nuclei),
-        scored=int((~left_out).sum()),
-        calibrated=result.spacing is not None,
-        overlay=_jpeg(
-            painter.field(result.labels, result.dots, nuclei["label"][left_out].tolist())
-        ),
-        thumbnails=[
-            Thumbnail(
-                label=int(row["label"]),
-                pattern=row["pattern"],
-                excluded=row["excluded"],
-                corrected=row.get("review") == "corrected",
-                picture=_jpeg(painter.nucleus(result.labels, row, result.dots)),
-            )
-            for _, row in pd.concat([usual, few, edited]).iterrows()
-        ],
-    )
+    summary = list_field(result, name)
+    summary.overlay = _jpeg(painter.field(result.labels, marks, nuclei["label"][left_out].tolist()))
+    summary.thumbnails = [
+        Thumbnail(
+            label=int(row["label"]),
+            pattern=row["pattern"],
+            excluded=row["excluded"],
+            corrected=row.get("review") == "corrected",
+            picture=_jpeg(painter.nucleus(result.labels, row, marks)),
+        )
+        for row in pd.concat([usual, few, edited]).to_dict("records")
+    ]
+    return summary
 
 
 def _spread(nuclei: pd.DataFrame, most: int) -> pd.DataFrame:

@@ -1,5 +1,6 @@
 """The colour and shape of each probe, in layers, plots and reports alike."""
 
+import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -22,13 +23,19 @@ _STYLES = (
     Style("#ffd23f", "triangle_up", "△", 3),
     Style("#c9a0ff", "triangle_down", "▽", 3, 180),
 )
-_BY_NAME = {"red": 0, "green": 1, "aqua": 2, "blue": 2, "cyan": 2, "yellow": 3, "gold": 3}
+# Words in a probe's name that tell its style.
+_WORDS = ("red|tritc|texas", "green|fitc|gfp", "aqua|blue|cyan", "yellow|gold")
 
 
 def probe_styles(probes: Iterable[str]) -> dict[str, Style]:
-    """A probe named after a colour gets that colour; the others get what is left."""
+    """A probe named after a colour or a dye gets that colour; the others get what is left."""
     names = list(probes)
-    named = {_BY_NAME[name.casefold()]: name for name in names if name.casefold() in _BY_NAME}
+    named = {
+        index: name
+        for name in names
+        for index, words in enumerate(_WORDS)
+        if re.search(words, name, re.IGNORECASE)
+    }
     chosen = {name: index for index, name in named.items()}
     free = (index for index in range(len(names) + len(_STYLES)) if index not in named)
     return {n: _STYLES[(chosen[n] if n in chosen else next(free)) % len(_STYLES)] for n in names}

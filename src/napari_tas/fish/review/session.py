@@ -7,8 +7,8 @@ import pandas as pd
 
 from napari_tas.core.errors import InputError
 from napari_tas.core.jobs import Job, Progress, blocking
-from napari_tas.fish.report.html import write_report
-from napari_tas.fish.report.pictures import summarise_field
+from napari_tas.fish.report.html import PICTURED_FIELDS, write_report
+from napari_tas.fish.report.pictures import list_field, summarise_field
 from napari_tas.fish.review.field import FieldReview
 from napari_tas.fish.review.stored import MAX_NUCLEUS_PIXELS, StoredField, StoredReview
 from napari_tas.fish.scoring.result import Score
@@ -92,10 +92,10 @@ class Review:
         } | dict(self.settings)
 
         def job() -> Job[Score]:
-            summaries = []
-            for done, field in enumerate(shown):
-                yield Progress("Drawing the report", done, len(shown))
-                summaries.append(summarise_field(*field))
+            summaries = [list_field(result, name) for result, _, _, name in shown]
+            for done, field in enumerate(pictured := shown[:PICTURED_FIELDS]):
+                yield Progress("Drawing the report", done, len(pictured))
+                summaries[done] = summarise_field(*field)
             write_report(path, score, summaries, settings)
             return score
 

@@ -1,5 +1,6 @@
 """What was changed by hand, from the ``review`` and ``automatic_…`` columns of a table."""
 
+import numpy as np
 import pandas as pd
 
 from napari_tas.fish.scoring.result import Correction
@@ -19,8 +20,8 @@ def corrections(nuclei: pd.DataFrame) -> list[Correction]:
     before = _states(rows, probes, AUTOMATIC_PREFIX, exclusions(rows, AUTOMATIC_PREFIX))
     after = _states(rows, probes, COUNT_PREFIX, exclusions(rows))
     if FUSED in rows:
-        fused = text(rows[FUSED]).str.removesuffix(".0")
-        after = after.mask(fused != "", after + ", " + fused + " fused")
+        stated = zip(after, text(rows[FUSED]).str.removesuffix(".0"), strict=True)
+        after = [f"{state}, {fused} fused" if fused else state for state, fused in stated]
     changes = zip(field_names(rows), text(rows["label"]), before, after, strict=True)
     return [
         Correction(field=field, label=label, automatic=automatic, corrected=corrected)
@@ -29,10 +30,14 @@ def corrections(nuclei: pd.DataFrame) -> list[Correction]:
     ]
 
 
-def _states(
-    rows: pd.DataFrame, probes: list[str], prefix: str, reasons: pd.Series
-) -> "pd.Series[str]":
-    counts = rows[[prefix + probe for probe in probes]].apply(pd.to_numeric, errors="coerce")
-    whole = counts.fillna(0).astype(int).set_axis([COUNT_PREFIX + p for p in probes], axis=1)
-    states = patterns(whole).astype("string").mask(counts.isna().any(axis=1), "not found")
-    return states.mask(reasons != "", states + " (excluded: " + reasons + ")")
+def _states(rows: pd.DataFrame, probes: list[str], prefix: str, reasons: pd.Series) -> list[str]:
+    columns = [pd.to_numeric(rows[prefix + probe], errors="coerce") for probe in probes]
+    counts = np.column_stack([each.to_numpy(float, na_value=np.nan) for each in columns])
+    whole = pd.DataFrame(np.nan_to_num(counts).astype(int), columns=probes)
+    states = np.where(
+        np.isnan(counts).any(axis=1), "not found", patterns(whole.add_prefix(COUNT_PREFIX))
+    )
+    return [
+        f"{state} (excluded: {reason})" if reason else state
+        for state, reason in zip(states, reasons, strict=True)
+    ]

@@ -14,6 +14,7 @@ MAX_COUNT = 100_000
 
 _NO = ("", "no", "n", "false", "0", "0.0", "-", "–", "none", "na", "n/a", "nan")
 _YES = ("yes", "y", "true", "1", "1.0", "x")
+_UNSTATED = "no reason given"
 # Among fewer rows, the last could be the sum of the others by chance.
 _ROWS_FOR_A_TOTAL = 10
 _SUMMARY = r"(grand |sub)?(totals?|sums?|means?|averages?|ratio|Σ)\W*"
@@ -103,17 +104,20 @@ def nucleus_rows(table: pd.DataFrame, columns: Sequence[str]) -> pd.DataFrame:
 
 def exclusions(table: pd.DataFrame, prefix: str = "") -> "pd.Series[str]":
     """Why each nucleus is excluded, or empty: from columns like ``excluded`` or ``included``."""
-    reasons = pd.Series("", table.index, "string")
+    reasons = np.full(len(table), "", object)
     for name in table:
-        if name.startswith(prefix + "exclu"):
-            cells = text(table[name])
-            folded = cells.str.lower().str.rstrip(".")
-            reasons = reasons.mask(folded.isin(_YES) & (reasons == ""), "no reason given")
-            reasons = reasons.mask(~folded.isin(_NO + _YES), cells)
-        elif name.startswith(prefix + "include"):
-            left_out = ~text(table[name]).str.lower().isin(_YES)
-            reasons = reasons.mask(left_out & (reasons == ""), "not included")
-    return reasons
+        if name.startswith((prefix + "exclu", prefix + "include")):
+            rows, cells = pd.factorize(text(table[name]))
+            found = np.array([_reason(cell, "exclu" in name) for cell in cells], object)[rows]
+            reasons = np.where(np.isin(reasons, ["", _UNSTATED]) & (found != ""), found, reasons)
+    return pd.Series(reasons, table.index, object)
+
+
+def _reason(cell: str, excludes: bool) -> str:
+    word = cell.lower().rstrip(".")
+    if not excludes:
+        return "" if word in _YES else "not included"
+    return _UNSTATED if word in _YES else "" if word in _NO else cell
 
 
 def whole_numbers(column: pd.Series) -> "pd.Series[int]":

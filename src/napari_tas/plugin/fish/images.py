@@ -57,7 +57,9 @@ def field_layers(viewer: ViewerModel) -> list[list[Image]]:
     loose = [field for field in fields if len(field) == 1 and not field[0].rgb]
     _join_channel_files(loose)
     _join_by_likeness([field for field in loose if len(field) == 1])
-    return [field for field in fields if field]
+    # Files come in the command line's order, and other layers in the viewer's.
+    order = viewer.layers.index
+    return [f if f[0].source.path else sorted(f, key=order) for f in fields if f]
 
 
 def composites(viewer: ViewerModel) -> list[Image]:

@@ -123,9 +123,11 @@ class FishLayers:
         shapes = self.field.shapes.reindex(nuclei["label"])
         # On the upper edge, where the text hides no dot.
         places = np.column_stack([shapes["top"] - self._text_size / 2, shapes["x"]])
+        # Each assignment makes napari lay out all the text again.
         if not np.array_equal(places, self.counts.data):
             self.counts.data = places
-        self.counts.features = {"text": captions(nuclei)}
+        if (texts := captions(nuclei)) != self.counts.features["text"].tolist():
+            self.counts.features = {"text": texts}
         self.counts.editable = False
 
     def _on_points(self, event: Any) -> None:
@@ -187,6 +189,7 @@ def output_layers(
         Labels,
         field.labels,
         opacity=0.9,
+        blending="translucent_no_depth",  # In the 3D view, dots show through.
         colormap=CyclicLabelColormap(colors=_OUTLINES),
     )
     nuclei.contour = nuclei.contour or 1

@@ -66,7 +66,8 @@ class Origin(BaseModel):
             return [Image(blank, name=name, rgb=False, visible=False, metadata={STAND_IN: True})]
 
     def _reopen(self, viewer: ViewerModel, field: FieldReview, folder: Path) -> Sequence[Layer]:
-        layers = [_find(viewer, source, folder) for source in self.layers]
+        kind = "labels" if self.nuclear is None else None
+        layers = [_find(viewer, source, folder, kind) for source in self.layers]
         if self.nuclear is None:
             if layers[0].ndim != 2 + ("z" in field.dots):
                 raise LookupError(layers[0].name)
@@ -80,7 +81,7 @@ class Origin(BaseModel):
         return layers
 
 
-def _find(viewer: ViewerModel, source: _Source, folder: Path) -> Layer:
+def _find(viewer: ViewerModel, source: _Source, folder: Path, kind: str | None) -> Layer:
     """The open layer of this file and name. napari adds [1] to a name that is taken."""
     if source.path is None:
         return viewer.layers[source.name]
@@ -89,6 +90,6 @@ def _find(viewer: ViewerModel, source: _Source, folder: Path) -> Layer:
     layers = [layer for layer in viewer.layers if layer.source.path in (source.path, str(file))]
     # Only images: napari's own reader would run a Python file.
     if not layers and file.exists() and is_image_name(file):
-        layers = viewer.open(file, plugin=source.reader)
+        layers = viewer.open(file, plugin=source.reader, layer_type=kind)
     by_name = {layer.name: layer for layer in layers}
     return by_name[difflib.get_close_matches(source.name, by_name, 1, 0)[0]]

@@ -73,7 +73,7 @@ class Session:
         if shown:
             shown.release()
         if source not in self.viewer.layers:
-            self.viewer.layers.append(source)
+            self.viewer.layers.extend(s for s in self.sources[field] if s not in self.viewer.layers)
         layers = output_layers(self.viewer, source, field)
         self.shown[field] = FishLayers(self.viewer, field, *layers, self.changed)
         return self.shown[field]

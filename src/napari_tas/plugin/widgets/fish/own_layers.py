@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from napari.layers import Labels, Points
-from qtpy.QtWidgets import QWidget
+from qtpy.QtWidgets import QTableWidgetItem, QWidget
 
 from napari_tas.fish.review.field import FieldReview
 from napari_tas.plugin.fish.count import count_layers_job
@@ -14,7 +14,7 @@ from napari_tas.plugin.widgets.fish.parts import ProbeTable
 
 
 class OwnLayersPanel(QWidget):
-    """Calls `counted` with the new field. Points layers that are not ours start ticked."""
+    """Calls `counted` with the new field. Other tools' Points layers start ticked, or else ours."""
 
     def __init__(
         self, host: JobWidget, session: Session, counted: Callable[[list[FieldReview]], object]
@@ -22,8 +22,10 @@ class OwnLayersPanel(QWidget):
         super().__init__()
         self._host, self._session, self._counted = host, session, counted
         self._points: list[Points] = []
+        self._edited: dict[str, tuple[str, bool]] = {}  # The rows that the user changed.
         self.labels = LayerChoice(host.viewer, Labels, "The nuclei: from any tool, or painted.")
         self.probes = ProbeTable("Points layer")
+        self.probes.itemChanged.connect(self._remember)
         self.count_button = host.button("Count", "Count the points per region.", self.count)
         hint = text_label(
             "Count Points layers from any tool in the regions of any Labels layer. The counts "
@@ -50,18 +52,16 @@ class OwnLayersPanel(QWidget):
         shown = self._session.shown.values()
         notes = [layer for each in shown for layer in (each.counts, each.rejected)]
         found = [layer for each in shown if not each.borrowed for layer in each.dots.values()]
-        states = {
-            (layer, self.probes.item(row, 0).text()): self.probes.state(row)
-            for row, layer in enumerate(self._points)
-        }
         self._points = [
             layer
             for layer in self._host.viewer.layers
             if isinstance(layer, Points) and layer not in notes
         ]
+        usual = [each for each in self._points if each not in found]
+        usual = usual or [each for each in found if each.visible]
         self.probes.show_rows(
-            [
-                (each.name, *states.get((each, each.name), (each.name, each not in found)))
-                for each in self._points
-            ]
+            [(p.name, *self._edited.get(p.name, (p.name, p in usual))) for p in self._points]
         )
+
+    def _remember(self, item: QTableWidgetItem) -> None:
+        self._edited[self._points[item.row()].name] = self.probes.state(item.row())

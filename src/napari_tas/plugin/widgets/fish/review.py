@@ -9,24 +9,19 @@ from qtpy.QtWidgets import QGridLayout, QSpinBox, QWidget
 
 from napari_tas.core.arrays import Array
 from napari_tas.core.errors import InputError
-from napari_tas.fish.report.painter import Painter
-from napari_tas.fish.review.doubt import doubt
 from napari_tas.fish.review.field import FieldReview
 from napari_tas.fish.scoring.assay import Assay
 from napari_tas.fish.scoring.rules import FUSED
 from napari_tas.fish.scoring.score import LACKS_A_COLOUR
-from napari_tas.fish.tally import COUNT_PREFIX, patterns
-from napari_tas.plugin.fish.layers import captions
+from napari_tas.fish.tally import COUNT_PREFIX
 from napari_tas.plugin.fish.session import Session
 from napari_tas.plugin.widgets.base import JobWidget
 from napari_tas.plugin.widgets.controls import column, labelled, row, text_label
+from napari_tas.plugin.widgets.fish.cards import ORDERS, SIDE, Cards, ordered
 from napari_tas.plugin.widgets.fish.parts import combo
 from napari_tas.plugin.widgets.gallery import Gallery
 
-_SIDE = 100
 _KEYS = "Keys: A accepts, X excludes, U undoes; digits set the counts, in order."
-_MARKS = {"": "", "accepted": "✓ ", "corrected": "✎ "}
-_ORDERS = {"doubt": ["seen", "left_out", "sure"], "pattern": ["left_out", "pattern"], "field": []}
 
 
 class ReviewPanel(QWidget):
@@ -37,19 +32,17 @@ class ReviewPanel(QWidget):
     def __init__(self, host: JobWidget, session: Session) -> None:
         super().__init__()
         self._host, self._session = host, session
-        self._fields: Sequence[FieldReview] = ()
+        self._cards: dict[FieldReview, Cards] = {}
         self._items: list[tuple[FieldReview, int]] = []
-        self._painters: dict[FieldReview, Painter] = {}
-        self._tables: dict[FieldReview, tuple[pd.DataFrame, pd.DataFrame]] = {}
-        self._drawn: set[int] = set()
+        self._drawn: dict[int, object] = {}  # How each item looked when it was last drawn.
         self._digits = 0
         self._every_colour = False
         self.counts: dict[str, QSpinBox] = {}
 
         self.order = combo("Doubt puts borderline dots, clusters and rare patterns first.")
-        self.order.addItems(list(_ORDERS))
-        self.order.activated.connect(self.sort)
-        self.gallery = Gallery(f"Click a nucleus to go there. {_KEYS}", _SIDE)
+        self.order.addItems(list(ORDERS))
+        self.order.activated.connect(self._sort)
+        self.gallery = Gallery(f"Click a nucleus to go there. {_KEYS}", SIDE)
         self.gallery.chosen.connect(self._visit)
         actions: dict[str, Callable[[], None]]
         actions = {"a": self.accept, "\r": self.accept, "x": self.exclude, "u": self.undo}
@@ -74,25 +67,21 @@ class ReviewPanel(QWidget):
         names = [*fields[0].probes, *([FUSED] if assay.pairs else [])] if fields else []
         if names != list(self.counts):
             self._make_boxes(names)
-        self._fields = fields
+        self._cards = {field: self._cards.get(field) or Cards(field) for field in fields}
+        for cards in self._cards.values():
+            cards.follow()
         if {(f, label) for f in fields for label in f.shapes.index.tolist()} != set(self._items):
-            self._painters, self._tables = {}, {}
-            self.sort()
-        for item in self._drawn:
-            self.gallery.refresh(item)
-        self._drawn = set()
-        seen = sum(int(field.result.nuclei["review"].ne("").sum()) for field in fields)
+            self._sort()
+        for item, look in list(self._drawn.items()):
+            if Cards.look(*self._card(item)) != look:
+                self.gallery.refresh(item)
+        seen = sum(cards.seen for cards in self._cards.values())
         self.seen.setText(f"{seen} of {len(self._items)} done")
         self._describe()
 
-    def sort(self) -> None:
+    def _sort(self) -> None:
         current = None if self.gallery.current is None else self._items[self.gallery.current]
-        self._items = []
-        if self._fields:
-            table = pd.concat([_sort_keys(field) for field in self._fields], ignore_index=True)
-            table = table.sort_values(_ORDERS[self.order.currentText()], kind="stable")
-            self._items = list(zip(table["field"], table["label"], strict=True))
-        self._drawn = set()
+        self._items, self._drawn = ordered(list(self._cards), self.order.currentText()), {}
         self.gallery.show_items(len(self._items), self._picture, self._caption)
         if current in self._items:
             self.gallery.blockSignals(True)
@@ -159,57 +148,33 @@ class ReviewPanel(QWidget):
             box.setToolTip("Signals in this nucleus. A count set here overrules its dots.")
             box.valueChanged.connect(functools.partial(self._set_count, name))
             self.counts[name] = box
-            self._boxes.addWidget(labelled({name[-8:]: box}), *divmod(index, 2))
+            title = name if len(name) < 12 else f"…{name[-10:]}"
+            self._boxes.addWidget(labelled({title: box}), *divmod(index, 2))
 
     def _describe(self) -> None:
         if self.gallery.current is None:
             self.detail.setText(f"Click a nucleus. {_KEYS}")
             return
-        nucleus = self._row(self.gallery.current)
+        nucleus = Cards.row(*self._card(self.gallery.current))
         for name, box in self.counts.items():
             count = nucleus.get(name if name == FUSED else COUNT_PREFIX + name)
             box.blockSignals(True)
-            box.setValue(box.minimum() if pd.isna(count) else int(count))
+            box.setValue(box.minimum() if count is None or pd.isna(count) else int(count))
             box.blockSignals(False)
         reason = nucleus["excluded"]
-        if self._every_colour and (nucleus.filter(regex=f"^{COUNT_PREFIX}") == 0).any():
+        if self._every_colour and any(nucleus.get(COUNT_PREFIX + n) == 0 for n in self.counts):
             reason = reason or LACKS_A_COLOUR
         state = f"excluded: {reason}" if reason else "scored"
         self.detail.setText(f"Nucleus {nucleus['label']}, {state}. {_KEYS}")
 
-    def _row(self, item: int) -> pd.Series:
+    def _card(self, item: int) -> tuple[Cards, int]:
         field, label = self._items[item]
-        if field not in self._tables or self._tables[field][0] is not field.nuclei:
-            table = field.nuclei.assign(pattern=patterns(field.nuclei, field.probes))
-            table = table.assign(caption=captions(table)).set_index("label", drop=False)
-            self._tables[field] = field.nuclei, table
-        table = self._tables[field][1]
-        # A nucleus that was just painted away is still asked for, until the gallery follows.
-        return table.loc[label] if label in table.index else table.iloc[0]
+        return self._cards[field], label
 
     def _picture(self, item: int) -> Array:
-        field = self._items[item][0]
-        if field not in self._painters:
-            self._painters[field] = Painter(field.nuclear, field.images, field.dots, field.probes)
-        self._drawn.add(item)
-        return self._painters[field].nucleus(field.labels, self._row(item), field.dots, _SIDE)
+        cards, label = self._card(item)
+        self._drawn[item] = cards.look(label)
+        return cards.picture(label)
 
     def _caption(self, item: int) -> str:
-        nucleus = self._row(item)
-        return ("✕ " if nucleus["excluded"] else _MARKS[nucleus["review"]]) + nucleus["caption"]
-
-
-def _sort_keys(field: FieldReview) -> pd.DataFrame:
-    nuclei = field.result.nuclei
-    return pd.DataFrame(
-        {
-            "field": field,
-            "label": nuclei["label"],
-            "seen": nuclei["review"] != "",
-            "left_out": nuclei["excluded"] != "",
-            "sure": -doubt(nuclei, field.dots),
-            "pattern": list(
-                nuclei[[COUNT_PREFIX + p for p in field.probes]].itertuples(False, None)
-            ),
-        }
-    )
+        return Cards.caption(*self._card(item))

@@ -65,6 +65,7 @@ class CountDotsWidget(JobWidget):
         self._later = QTimer(self, singleShot=True, interval=250, timeout=self._update_plot)
         self.session.listen(self._changed)
         self.tabs.currentChanged.connect(self._changed)
+        self.tabs.currentChanged.connect(self.own.refresh)
         self.assay.changed.connect(self._changed)
         self.review.visited.connect(self._visit)
         self.update_score()
@@ -149,8 +150,6 @@ class CountDotsWidget(JobWidget):
         """Bring the footer and the tab in view up to date."""
         self._soon.stop()
         self.counting.show_model()
-        if self.tabs.currentWidget() is self.own:
-            self.own.refresh()
         review = self.session.review
         if review.settings is not self._scoring:  # Set by a script, or by a review just opened.
             self._scoring = review.settings
