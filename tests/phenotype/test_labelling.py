@@ -136,3 +136,16 @@ def test_newer_or_damaged_labels_get_a_message(tmp_path):
         except nt.InputError:
             refused += 1
     assert refused > 20
+
+
+def test_exported_labels_trace_back_to_file_frame_and_region():
+    source = {"path": "plate.nd2", "position": 2, "time": 5}
+    work, field = Labelling(), mixed_field()
+    cells = finish(
+        work.measure_job(replace(field.field, source=source), field.cells, MeasureSettings())
+    )
+    work.adopt(cells)
+    work.mark(cells, 1, "golgi")
+    (row,) = work.labels.table().to_dict("records")
+    assert row.items() >= (source | {"label": 2, "class": "golgi"}).items()
+    assert field.cells[row["y"], row["x"]] == 2

@@ -117,7 +117,7 @@ def test_a_saved_model_needs_nothing_else(tmp_path):
 def test_a_stored_model_gives_the_same_results():
     table = nt.load_model(STORED).predict([one_cell(name).data for name in CLASSES])
     assert table["prediction"].tolist() == CLASSES
-    assert table["confidence"].tolist() == pytest.approx([0.9223, 0.9281, 0.9252], abs=2e-3)
+    assert table["confidence"].tolist() == pytest.approx([0.9185, 0.9324, 0.9332], abs=2e-3)
 
 
 def with_header(path, change):

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
+from pydantic import PositiveInt
 
 from napari_tas.core.arrays import Array, LazyArray, Spacing
 from napari_tas.core.errors import InputError
@@ -35,7 +36,7 @@ class ImageKind:
     channels: Channels
     regions: Literal["field", "cells", "labels"]
     ndim: int
-    side: int
+    side: PositiveInt
     spacing: Spacing | None = None
     pixel_sizes: tuple[float, float] | None = None
     blank: tuple[int, ...] = ()
