@@ -129,7 +129,7 @@ def _count_ties(image: Array, zones: Array, ties: Array) -> None:
     """Add up, by gap and zone, the pixels that equal the one to their right or below them."""
     width, pixels, flags = image.shape[1], image.reshape(image.size), zones.reshape(zones.size)
     tied = np.empty(image.size, np.uint8)
-    for turn in range(2 * len(_GAPS)):
+    for turn in range(2 * len(ties)):
         gap, across = _GAPS[turn // 2], turn % 2 == 0
         offset = gap if across else gap * width
         others, other_flags, size = pixels[offset:], flags[offset:], image.size - offset
@@ -138,7 +138,7 @@ def _count_ties(image: Array, zones: Array, ties: Array) -> None:
         for end in range(width, image.size if across else 0, width):
             for i in range(max(end - gap, 0), end):
                 tied[i] = 0
-        for zone in range(len(ZONES)):
+        for zone in range(ties.shape[1]):  # A constant would be unrolled, and compile slowly.
             bit, count = np.uint8(1 << zone), np.int32(0)
             for i in range(size):
                 count = np.int32(count + (np.uint8(tied[i] & bit) != 0))
@@ -197,14 +197,14 @@ def _add_moments(maps: Array, zones: Array, areas: Array, sums: Array, products:
     weights = np.empty((len(ZONES), _BLOCK), np.float32)
     for start in range(0, zones.size, _BLOCK):
         inside, size = flags[start:], min(_BLOCK, zones.size - start)
-        for zone in range(len(ZONES)):
+        for zone in range(len(areas)):
             bit, area = np.uint8(1 << zone), np.float32(0)
             for i in range(size):
                 weights[zone, i] = np.uint8(inside[i] & bit) != 0
                 area += weights[zone, i]
             areas[zone] += area
         # Zones go two at a time, which halves the loads and keeps more sums in flight.
-        for zone in range(0, len(ZONES), 2):
+        for zone in range(0, len(areas), 2):
             these, those = weights[zone], weights[zone + 1]
             for first in range(count):
                 own = values[first, start:]

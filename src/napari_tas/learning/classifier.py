@@ -23,7 +23,7 @@ from napari_tas.learning.settings import ClassifierName, ClassifierSettings
 
 _METHODS = {"auto": ridge, "svm": svm, "logistic": logistic}
 # Tuning costs the cube of the rows, and gains little from more than this.
-_TUNING_ROWS, _QUICK_TUNING_ROWS = 1500, 300
+_TUNING_ROWS, _QUICK_TUNING_ROWS = 1000, 300
 _STORED = ("examples", "reach", "gaps", "sharpness")
 
 

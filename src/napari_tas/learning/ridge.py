@@ -35,9 +35,9 @@ def trials(rows: Array, classes: Array, folds: list[Array]) -> Iterator[Trial]:
             scores: dict[float, list[Array]] = {penalty: [] for penalty in PENALTIES}
             for part, held_out, squared in zip(parts, folds, distances, strict=True):
                 kernel = np.exp(-gamma * squared) + 1
+                within, across = kernel[part], kernel[held_out]
                 for penalty in PENALTIES:
-                    dual = _exact_dual(kernel[part], classes[part], penalty)
-                    scores[penalty].append(kernel[held_out] @ dual)
+                    scores[penalty].append(across @ _exact_dual(within, classes[part], penalty))
             for penalty, found in scores.items():
                 yield {"focus": focus, "gamma": gamma, "penalty": penalty}, np.concatenate(found)
 
@@ -79,9 +79,12 @@ def _crowding(classes: Array) -> Array:
 
 
 def _exact_dual(kernel: Array, classes: Array, penalty: float) -> Array:
-    system = kernel + np.diag(penalty * _crowding(classes))
+    """Solved in the precision of `kernel`. The least penalty keeps that safe for float32."""
+    system = kernel.copy()
+    system[np.diag_indices_from(system)] += np.maximum(penalty * _crowding(classes), 2e-3)
     factor = cho_factor(system.T, overwrite_a=True, check_finite=False)
-    return cho_solve(factor, np.eye(classes.max() + 1)[classes], check_finite=False)
+    targets = np.eye(classes.max() + 1, dtype=kernel.dtype)[classes]
+    return cho_solve(factor, targets, check_finite=False)
 
 
 def _sampled_dual(rows: Array, anchors: Array, classes: Array, penalty: float) -> Array:
