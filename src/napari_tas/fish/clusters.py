@@ -4,19 +4,19 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 from scipy import ndimage
 
 from napari_tas.core.arrays import Array
 from napari_tas.core.jobs import Job, Progress
 from napari_tas.features.regions import Regions
+from napari_tas.fish.detection.candidates import Candidates
 from napari_tas.fish.detection.channel import TILE, Channel
 from napari_tas.fish.detection.filters import blur
 from napari_tas.fish.signal_unit import Unit, have_company
 from napari_tas.fish.tally import regions_at
 
 _MARGIN = 16
-_WIDE, _SWOLLEN = 3.5, 2.0  # areas at half height, in single signals
+_WIDE, _SWOLLEN = 3.5, 1.8  # areas at half height, in single signals
 
 
 class _Patch(NamedTuple):
@@ -29,29 +29,31 @@ class _Patch(NamedTuple):
     light: float
     saturated: bool
 
-    def is_cluster(self, peaks: int, seeds: int) -> bool:
-        """Whether it is too large, and holds too much light, to be just its accepted `peaks`."""
-        peaks = max(peaks, 1)
-        # Saturation widens one bright signal, and hides how much light it has.
+    def is_cluster(self, peaks: int, seeds: int, unit: Unit) -> bool:
+        """Whether it holds too much light to be just its accepted `peaks`."""
+        # One signal can be bright or out of focus, and saturation widens it.
         wide = self.extent >= _WIDE * (1.5 if self.saturated else 1)
-        large = (wide and self.light >= 1.5 * peaks + 2.5) or self.light >= 7 * peaks
+        is_group = wide or (peaks > 1 and not self.saturated)
+        peaks = max(peaks, 1)
+        large = self.light >= 7 * peaks or (is_group and self.light >= (peaks + 1.5) * unit.most)
         # Signals that run together add up and show as peaks, whereas haze is low and smooth.
         heaped = seeds > 0 and self.level >= (1.0 if seeds < 3 else 0.7)
         return large and (self.saturated or heaped)
 
 
 def find_clusters_job(
-    dots: pd.DataFrame, channel: Channel, nuclei: Regions, unit: Unit
-) -> Job[pd.DataFrame]:
+    dots: Candidates, channel: Channel, nuclei: Regions, unit: Unit
+) -> Job[Candidates]:
     """One probe's candidates, with a row added for each cluster and its members rejected."""
-    reason, labels = dots["reason"].to_numpy(object, copy=True), dots["label"].to_numpy()
-    places = np.column_stack([dots.get("z", np.zeros(len(dots))), dots["y"], dots["x"]])
-    seeds = (dots["height"].to_numpy() > unit.height / 2) & (reason != "hot pixel")
+    reason, labels = dots["reason"], dots["label"]
+    places = np.column_stack([dots.get("z", np.zeros(len(labels))), dots["y"], dots["x"]])
+    seeds = (dots["height"] > unit.height / 2) & (reason != "hot pixel")
     seeds &= (reason != "autofluorescence") & (reason != "bleed-through")
-    odd = (dots["size_px"].to_numpy() > 1.25 * unit.size) | have_company(dots, seeds, 2 * unit.size)
-    suspects = labels[(seeds & (odd | (reason != ""))) | dots["saturated"].to_numpy()]
+    odd = (dots["size_px"] > 1.25 * unit.size) | have_company(dots, seeds, 2 * unit.size)
+    suspects = labels[(seeds & (odd | (reason != ""))) | dots["saturated"]]
     is_suspect = np.isin(nuclei.ids, suspects)
-    rows_of, quality = dots.groupby("label").indices, dots[["snr", "sharpness"]].to_numpy()
+    quality, order = np.column_stack([dots["snr"], dots["sharpness"]]), np.argsort(labels)
+    spans = np.searchsorted(labels[order], np.column_stack([nuclei.ids, nuclei.ids + 1]))
 
     found: list[dict[str, Any]] = []
     for done, index in enumerate(np.argsort(~is_suspect, kind="stable")):
@@ -61,15 +63,18 @@ def find_clusters_job(
         if done % 50 == 0:
             yield Progress("Finding clusters", done, len(nuclei))
         label = nuclei.ids[index]
-        rows = rows_of.get(label, np.zeros(0, int))
+        rows = order[slice(*spans[index])]
         for patch, inside in _patches(channel, nuclei.slices(index), label, places[rows], unit):
             members = rows[inside]
-            if patch.is_cluster(np.sum(reason[members] == ""), np.sum(seeds[members])):
+            if patch.is_cluster(np.sum(reason[members] == ""), np.sum(seeds[members]), unit):
                 reason[members] = "in cluster"
                 best = quality[members].max(axis=0, initial=0)
                 found.append(_as_dot(patch, unit, label, best, len(channel.image.shape)))
-    dots = dots.assign(reason=reason)
-    return pd.concat([dots, pd.DataFrame(found)], ignore_index=True) if found else dots
+    shared = {"probe": dots["probe"][0], "probability": np.nan}
+    added = {
+        name: np.array([(shared | row)[name] for row in found], dots[name].dtype) for name in dots
+    }
+    return Candidates.joined([dots, added])
 
 
 def _patches(
@@ -108,6 +113,7 @@ def _as_dot(patch: _Patch, unit: Unit, label: int, quality: Array, ndim: int) ->
     return dict(zip("zyx"[-ndim:], patch.centre[-ndim:].astype(float), strict=True)) | {
         "label": label,
         "size_px": unit.size * patch.extent ** (1 / ndim),
+        "depth_px": unit.depth,
         "height": patch.top * unit.height,
         "snr": quality[0],
         "sharpness": quality[1],

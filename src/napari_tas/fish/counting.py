@@ -1,6 +1,6 @@
 """Counting the dots of each probe in each nucleus."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
@@ -13,6 +13,7 @@ from napari_tas.core.jobs import Job, Progress, blocking
 from napari_tas.features.regions import find_regions_job
 from napari_tas.fish.clusters import find_clusters_job
 from napari_tas.fish.crosstalk import reject_crosstalk, unmix
+from napari_tas.fish.detection.candidates import Candidates
 from napari_tas.fish.detection.channel import Channel
 from napari_tas.fish.detection.paper import paper_level
 from napari_tas.fish.dots import find_candidates_job, presented
@@ -20,7 +21,7 @@ from napari_tas.fish.doublets import merge_doublets
 from napari_tas.fish.learning.paper_features import nucleus_features, signal_features
 from napari_tas.fish.settings import FishSettings
 from napari_tas.fish.signal_unit import single_signals
-from napari_tas.fish.tally import tally
+from napari_tas.fish.tally import COUNT_PREFIX, sum_by_region
 from napari_tas.io.image import FieldOfView, nuclear_channel
 from napari_tas.segmentation.inputs import one_channel, same_grid
 from napari_tas.segmentation.nuclei import segment_nuclei_job
@@ -98,19 +99,19 @@ def count_dots_job(
     dots = yield from _candidates_job(channels, settings)
     if settings.reject_crosstalk:
         yield Progress("Comparing channels")
-        dots = reject_crosstalk(dots, images, stain.image, shared_detail)
+        reject_crosstalk(dots, images, stain.image, shared_detail)
     if model is not None:
-        dots = _classify(dots, model, images, stain.image)
-    dots = presented((yield from _signals_job(dots, channels, settings)), stain)
+        _classify(dots, model, images, stain.image)
+    dots = yield from _signals_job(dots, channels, settings)
 
     yield Progress("Measuring nuclei")
-    table = _nuclei_table(stain, dots, list(images))
+    table, signals = _nuclei_table(stain, dots, images), presented(dots, stain)
     if settings.paper_features:
         is_paper = settings.dot_method == "paper"
         levels = {name: paper_level(one) for name, one in channels.items()} if is_paper else None
-        dots = dots.join(signal_features(dots, images, stain.image, levels))
+        signals = signals.join(signal_features(signals, images, stain.image, levels))
         table = table.join(nucleus_features(stain.nuclei, images, stain.image), on="label")
-    return FishResult(stain.nuclei, dots, table, tuple(images), settings, stain.spacing)
+    return FishResult(stain.nuclei, signals, table, tuple(images), settings, stain.spacing)
 
 
 count_dots = blocking(count_dots_job)
@@ -185,44 +186,52 @@ def _check_model(model: DotClassifier, probes: Iterable[str], spacing: Spacing |
     model.check(probes, spacing)
 
 
-def _candidates_job(channels: dict[str, Channel], settings: FishSettings) -> Job[pd.DataFrame]:
+def _candidates_job(channels: dict[str, Channel], settings: FishSettings) -> Job[Candidates]:
     tables = []
     for name, channel in channels.items():
         table = yield from find_candidates_job(channel, settings)
-        table.insert(0, "probe", name)
-        tables.append(table)
-    return pd.concat(tables, ignore_index=True).assign(cluster=False, signals=1)
+        ones = np.ones(len(table["y"]), np.int64)
+        probe = np.full(len(ones), name, object)
+        tables.append({"probe": probe, **table, "cluster": ones == 0, "signals": ones})
+    return Candidates.joined(tables)
 
 
 def _classify(
-    dots: pd.DataFrame, model: DotClassifier, probes: dict[str, LazyArray], nuclear: LazyArray
-) -> pd.DataFrame:
-    reason, probability = dots["reason"].to_numpy(object, copy=True), np.full(len(dots), np.nan)
-    judged = np.isin(reason, _JUDGED_BY_MODEL) & (dots["label"].to_numpy() != 0)
+    dots: Candidates, model: DotClassifier, probes: dict[str, LazyArray], nuclear: LazyArray
+) -> None:
+    judged = np.isin(dots["reason"], _JUDGED_BY_MODEL) & (dots["label"] != 0)
+    probability = dots["probability"] = np.full(len(judged), np.nan)
     if judged.any():
-        probability[judged] = model.dot_probabilities(dots[judged], probes, nuclear)
-    reason[judged] = np.where(probability[judged] >= 0.5, "", "classifier")
-    return dots.assign(reason=reason, probability=probability)
+        table = pd.DataFrame(dots.only(judged))
+        probability[judged] = model.dot_probabilities(table, probes, nuclear)
+    dots["reason"][judged] = np.where(probability[judged] >= 0.5, "", "classifier")
 
 
 def _signals_job(
-    candidates: pd.DataFrame, channels: dict[str, Channel], settings: FishSettings
-) -> Job[pd.DataFrame]:
+    candidates: Candidates, channels: dict[str, Channel], settings: FishSettings
+) -> Job[Candidates]:
     """What each candidate adds to the count, once clusters and doublets are known."""
-    tables = {name: candidates[candidates["probe"] == name] for name in channels}
+    tables = {name: candidates.only(candidates["probe"] == name) for name in channels}
     if settings.dot_method == "local":
         nuclei = yield from find_regions_job(next(iter(channels.values())).nuclei)
         for name, unit in single_signals(tables).items():
-            found = yield from find_clusters_job(tables[name], channels[name], nuclei, unit)
-            tables[name] = found.assign(probe=name)
+            tables[name] = yield from find_clusters_job(tables[name], channels[name], nuclei, unit)
     if settings.merge_doublets:
-        tables = {name: merge_doublets(tables[name], channels[name].spacing) for name in tables}
-    dots = pd.concat(tables.values(), ignore_index=True).astype({"reason": str})
-    dots.insert(dots.columns.get_loc("reason"), "accepted", dots["reason"] == "")
-    return dots.assign(signals=dots["signals"] * dots["accepted"])
+        for name, table in tables.items():
+            merge_doublets(table, channels[name].spacing)
+    dots = Candidates.joined(tables.values())
+    dots["accepted"] = dots["reason"] == ""
+    dots["signals"] *= dots["accepted"]
+    return dots
 
 
-def _nuclei_table(stain: Channel, dots: pd.DataFrame, probes: list[str]) -> pd.DataFrame:
+def _nuclei_table(stain: Channel, dots: Candidates, probes: Collection[str]) -> pd.DataFrame:
     flat = Channel.checked(stain.image, None, stain.spacing, len(np.shape(stain.nuclei)) == 2)
-    table = tally(describe_nuclei(stain.nuclei, flat.image, flat.spacing), dots, probes)
-    return tally(table, dots[dots["cluster"]], probes, "clustered_")
+    table = describe_nuclei(stain.nuclei, flat.image, flat.spacing)
+    parts = {COUNT_PREFIX: dots["signals"], "clustered_": dots["signals"] * dots["cluster"]}
+    counts = {
+        prefix + name: sum_by_region(table["label"], dots["label"], part * (dots["probe"] == name))
+        for prefix, part in parts.items()
+        for name in probes
+    }
+    return pd.concat([table, pd.DataFrame(counts)], axis=1)

@@ -9,26 +9,30 @@ import pandas as pd
 from scipy.spatial import KDTree
 
 from napari_tas.core.arrays import Array, LazyArray
+from napari_tas.fish.detection.candidates import Candidates
 from napari_tas.fish.detection.channel import Channel
 from napari_tas.fish.detection.haze import Haze, fit_hazes
 from napari_tas.fish.detection.verdicts import DIM, SURE_SNR
 from napari_tas.fish.learning.crops import RADIUS, crop_batches
-from napari_tas.fish.tally import positions
 
 _ALIKE = 0.6  # the correlation from which a dot shows in another channel
+_ALIKE_IN_STAIN = 0.68  # chromatin reaches this by chance under some 2% of dots
 _ALIKE_FOR_ONE_PROBE = 0.85  # no third channel then tells a speck from a dot on a chromocentre
+_OWN_SHARE = 0.8  # of the light in the brightest probe, above which none of it is a JPEG's leak
 _ENOUGH = 5  # dots, to see that a whole probe leaks
 
 
 def unmix(stain: Channel, probes: Mapping[str, Channel]) -> tuple[dict[str, Channel], bool]:
     """The probes without the stain's haze, and whether all channels share their fine detail.
 
-    They do in a colour JPEG, even in their noise, and no subtraction can part them again.
+    They do in a colour JPEG, even in their noise.
     """
     window = stain.sample_window()
     nuclear, images = stain.read(window), [probe.read(window) for probe in probes.values()]
     if all(_same_grain(image, nuclear) for image in images):
-        return dict(probes), True
+        # Colour is stored at half the resolution. Anything finer is in the stain's channel too.
+        haze = Haze(stain.image, {0: 1, 0.8: -1})
+        return {name: replace(probe, haze=haze, finest=2) for name, probe in probes.items()}, True
     hazes = fit_hazes(nuclear, images, np.asarray(stain.read_nuclei(window)))
     return {
         name: replace(probe, haze=Haze(stain.image, weights) if weights else None)
@@ -42,55 +46,57 @@ def _same_grain(probe: Array, nuclear: Array) -> bool:
         grain, stain = np.diff(probe, 2), np.diff(nuclear, 2)
         lit = (probe > np.nanmin(probe, initial=np.inf))[..., 1:-1] & (stain != 0)
         unlike, alike = (np.nansum(np.abs(grain + sign * stain)[lit]) for sign in (-1, 1))
-    return bool(unlike < 0.85 * alike)
+    return bool(unlike < 0.78 * alike)
 
 
 def reject_crosstalk(
-    dots: pd.DataFrame, probes: Mapping[str, LazyArray], nuclear: LazyArray, shared_detail: bool
-) -> pd.DataFrame:
-    """All probes' candidates, with ``autofluorescence`` and ``bleed-through`` among the reasons.
+    dots: Candidates, probes: Mapping[str, LazyArray], nuclear: LazyArray, shared_detail: bool
+) -> None:
+    """Give candidates the reasons ``autofluorescence`` and ``bleed-through``.
 
     A speck looks alike in every channel. A fusion does not show in the nuclear one.
     """
-    reason = dots["reason"].to_numpy(object, copy=True)
-    own, height = pd.Index(list(probes)).get_indexer(dots["probe"]), dots["height"].to_numpy()
+    reason, height = dots["reason"], dots["height"]
+    own = np.argmax(dots["probe"][:, None] == np.array(list(probes), object), axis=1)
     twins = _twins(dots, own, len(probes))
     rows = np.flatnonzero((reason == "") & ((twins >= 0).sum(axis=1) >= min(len(probes), 2)))
     if not len(rows):
-        return dots
-    likeness, light = _compare_channels(dots.iloc[rows], probes, nuclear)
-    specks = likeness.min(axis=1) > (_ALIKE if len(probes) > 1 else _ALIKE_FOR_ONE_PROBE)
-    if shared_detail and np.median(likeness[:, -1]) > _ALIKE:
+        return
+    likeness, light = _compare_channels(dots.only(rows), probes, nuclear)
+    specks = likeness.min(axis=1) > _ALIKE
+    specks &= likeness[:, -1] > (_ALIKE_IN_STAIN if len(probes) > 1 else _ALIKE_FOR_ONE_PROBE)
+    if shared_detail:
         # Every dot then shows in every channel, so it belongs where it has most light.
-        most, each = light[:, :-1].max(axis=1), np.arange(len(rows))
-        specks &= light[:, -1] > 0.85 * most
-        reason[rows[light[each, own[rows]] < 0.8 * most]] = "bleed-through"
+        most = light[:, :-1].max(axis=1).clip(1e-30)
+        share = light[np.arange(len(rows)), own[rows]] / most
+        specks &= (light[:, -1] > 0.85 * most) & (light.min(axis=1) > 0.6 * most)
+        usual = np.median(share[share < _OWN_SHARE]) if (share < _OWN_SHARE).any() else 0
+        reason[rows[share < min(usual + 0.28, _OWN_SHARE)]] = "bleed-through"
     else:
         reason[_leaks(np.where(reason == "", own, -1), twins, height)] = "bleed-through"
     reason[rows[specks]] = "autofluorescence"
-    return dots.assign(reason=reason)
 
 
-def _twins(dots: pd.DataFrame, own: Array, probes: int) -> Array:
+def _twins(dots: Candidates, own: Array, probes: int) -> Array:
     """For each candidate and probe, the row of a clear peak in the same place, or -1."""
-    places, twins = positions(dots), np.full((len(dots), probes), -1)
-    reach = np.maximum(1.5, dots["size_px"].to_numpy() / 3)
-    clear = (dots["snr"].to_numpy() > SURE_SNR) & (dots["reason"] != "ridge").to_numpy()
+    places, twins = dots.places, np.full((len(own), probes), -1)
+    reach = np.maximum(1.5, dots["size_px"] / 3)
+    clear = (dots["snr"] > SURE_SNR) & (dots["reason"] != "ridge")
     for probe in np.unique(own[clear]):
         rows = np.flatnonzero(clear & (own == probe))
         distance, nearest = KDTree(places[rows]).query(places)
         twins[:, probe] = np.where(distance <= reach, rows[nearest], -1)
-    twins[np.arange(len(dots)), own] = np.arange(len(dots))
+    twins[np.arange(len(own)), own] = np.arange(len(own))
     return twins
 
 
 def _compare_channels(
-    dots: pd.DataFrame, probes: Mapping[str, LazyArray], nuclear: LazyArray
+    dots: Candidates, probes: Mapping[str, LazyArray], nuclear: LazyArray
 ) -> tuple[Array, Array]:
     """(dots, channels) arrays: the correlation with a dot's own channel, and the light there."""
-    radii = np.ceil(1.5 * dots["size_px"].to_numpy()).clip(4, RADIUS).astype(int)
-    likeness, light = np.zeros((2, len(dots), len(probes) + 1))
-    for rows, crops in crop_batches(dots, probes, nuclear):
+    radii = np.ceil(1.5 * dots["size_px"]).clip(4, RADIUS).astype(int)
+    likeness, light = np.zeros((2, len(radii), len(probes) + 1))
+    for rows, crops in crop_batches(pd.DataFrame(dots), probes, nuclear):
         for radius in np.unique(radii[rows]):
             same = radii[rows] == radius
             measured = _compare_discs(crops.pixels[same], crops.probe[same], radius)
@@ -118,10 +124,8 @@ def _leaks(own: Array, twins: Array, height: Array) -> Array:
     leaks = np.zeros(len(own), bool)
     for source, target in permutations(range(twins.shape[1]), 2):
         copies = (own == target) & (twins[:, source] >= 0)
-        unrelated = (own == target) & ~copies
-        if min(copies.sum(), unrelated.sum()) < _ENOUGH or copies.sum() < 0.3 * np.sum(
-            own == source
-        ):
+        unrelated, sources = (own == target) & ~copies, np.sum(own == source)
+        if min(copies.sum(), unrelated.sum()) < _ENOUGH or copies.sum() < 0.4 * sources:
             continue
         share = height / height[twins[:, source]]
         # The halves of fusions are as bright as their probe's other dots.

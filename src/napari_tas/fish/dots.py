@@ -2,10 +2,12 @@
 
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from napari_tas.core.arrays import LazyArray, Spacing
 from napari_tas.core.jobs import Job, blocking
+from napari_tas.fish.detection.candidates import Candidates
 from napari_tas.fish.detection.channel import Channel
 from napari_tas.fish.detection.local import find_peaks_job
 from napari_tas.fish.detection.paper import find_regions_job
@@ -27,8 +29,8 @@ def detect_dots_job(
 
     One row per dot, doublets and clusters included: (``z``,) ``y`` and ``x`` in pixels, ``size``
     (the full width at half maximum, in µm with a `pixel_size` and else in pixels), ``size_px``,
-    ``height`` above the background, ``snr``, ``sharpness`` (0 to 1) and ``saturated``. With `nuclei` also
-    ``label``, and with a `pixel_size` also (``z_um``,) ``y_um`` and ``x_um``.
+    ``height`` above the background, ``snr``, ``sharpness`` (0 to 1) and ``saturated``. With
+    `nuclei` also ``label``, and with a `pixel_size` also (``z_um``,) ``y_um`` and ``x_um``.
     `options` are the fields of `DotSettings`.
 
     >>> from napari_tas.simulate.fish import fish_field
@@ -38,29 +40,35 @@ def detect_dots_job(
     settings = DotSettings.resolve(settings, **options)
     channel = Channel.checked(image, nuclei, pixel_size, settings.project_z)
     dots = yield from find_candidates_job(channel, settings)
-    dots = presented(dots[dots["reason"] == ""].reset_index(drop=True), channel)
-    return dots.drop(columns=["reason", "label"] if nuclei is None else "reason")
+    dots = dots.only(dots["reason"] == "")
+    del dots["reason"]
+    if nuclei is None:
+        del dots["label"]
+    return presented(dots, channel)
 
 
 detect_dots = blocking(detect_dots_job)
 
 
-def find_candidates_job(channel: Channel, settings: DotSettings) -> Job[pd.DataFrame]:
-    """Every candidate of one channel, row by row; ``reason`` is empty for those that pass."""
+def find_candidates_job(channel: Channel, settings: DotSettings) -> Job[Candidates]:
+    """Every candidate of one channel, from the top down; ``reason`` is empty for those that pass."""
     if settings.dot_method == "paper":
         dots = yield from find_regions_job(channel)
     else:
         dots = yield from find_peaks_job(channel, settings)
-    dots.loc[(dots["label"] == 0) & (dots["reason"] == ""), "reason"] = "outside nuclei"
-    dots = dots.sort_values(["y", "x"], ignore_index=True)
-    return dots if len(channel.image.shape) == 3 else dots.drop(columns="z")
+    dots["reason"][(dots["label"] == 0) & (dots["reason"] == "")] = "outside nuclei"
+    if len(channel.image.shape) == 2:
+        del dots["z"]
+    return dots.only(np.lexsort((dots["x"], dots["y"])))
 
 
-def presented(dots: pd.DataFrame, channel: Channel) -> pd.DataFrame:
+def presented(dots: Candidates, channel: Channel) -> pd.DataFrame:
     """Candidates as users get them: without working columns, and in µm where that is known."""
-    spacing = channel.spacing or ()
-    dots = dots.drop(columns=_WORKING)
-    size = dots["size_px"] * (spacing[-1] if spacing else 1)
-    dots.insert(dots.columns.get_loc("size_px"), "size", size)
+    spacing, columns = channel.spacing or (), {}
+    for name, values in dots.items():
+        if name == "size_px":
+            columns["size"] = values * (spacing[-1] if spacing else 1)
+        if name not in _WORKING:
+            columns[name] = pd.Series(values, dtype=str) if values.dtype == object else values
     axes = zip("zyx"[3 - len(spacing) :], spacing, strict=True)
-    return dots.assign(**{f"{axis}_um": dots[axis] * step for axis, step in axes})
+    return pd.DataFrame(columns | {f"{axis}_um": dots[axis] * step for axis, step in axes})

@@ -4,15 +4,16 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 from scipy.spatial import KDTree
 
 from napari_tas.core.arrays import Array
-from napari_tas.fish.detection.verdicts import DIM, typical
-from napari_tas.fish.tally import positions
+from napari_tas.fish.detection.candidates import Candidates
+from napari_tas.fish.detection.verdicts import SURE_SNR, typical
 
 # How much wider than the finest probe's a single signal can be, if signals stand alone or not.
-_WIDEST_ALONE, _WIDEST_CROWDED = 2.5, 1.2
+_WIDEST_ALONE, _WIDEST_CROWDED = 2.2, 1.2
+_DIMMEST = 0.08  # of the typical peak, which may be a cluster
+_CLEAR_SNR = 8.0
 
 
 class Unit(NamedTuple):
@@ -21,6 +22,7 @@ class Unit(NamedTuple):
     size: float
     depth: float
     height: float
+    most: float = 1.5  # the light of a bright one, in usual ones
 
     def extent(self, ndim: int) -> float:
         """Its pixels above half its height."""
@@ -31,7 +33,7 @@ class Unit(NamedTuple):
         return self.height * 1.133 * self.size**2 * (1.064 * self.depth if ndim == 3 else 1)
 
 
-def single_signals(candidates: Mapping[str, pd.DataFrame]) -> dict[str, Unit]:
+def single_signals(candidates: Mapping[str, Candidates]) -> dict[str, Unit]:
     """The unit of each probe that has signals.
 
     Where all of a probe's signals are clusters, the other probes show how wide one would be.
@@ -50,23 +52,33 @@ def single_signals(candidates: Mapping[str, pd.DataFrame]) -> dict[str, Unit]:
     return units
 
 
-def have_company(dots: pd.DataFrame, among: Array, reach: float) -> Array:
+def have_company(dots: Candidates, among: Array, reach: float) -> Array:
     """For each candidate, whether another of those `among` lies within `reach` pixels."""
-    places, company = positions(dots)[among], np.zeros(len(dots), bool)
+    places, company = dots.places[among], np.zeros(len(among), bool)
     company[among] = KDTree(places).query(places, [2])[0][:, 0] <= reach
     return company
 
 
-def _usual_signal(dots: pd.DataFrame) -> tuple[Unit, bool]:
+def _usual_signal(dots: Candidates) -> tuple[Unit, bool]:
     """The median of a probe's smaller signals, and whether hardly any of them stands alone."""
-    size, depth, height = (dots[name].to_numpy() for name in ("size_px", "depth_px", "height"))
-    accepted = (dots["reason"] == "").to_numpy()
-    bright = height >= DIM * typical(height[accepted])
-    singles = accepted & bright
-    alone = singles & ~have_company(dots, bright, 2 * np.median(size[singles]))
+    size, depth, height, snr = dots["size_px"], dots["depth_px"], dots["height"], dots["snr"]
+    accepted = dots["reason"] == ""
+    # Beside clusters single signals look dim, so they need only stand clear of the noise.
+    lit = height >= _DIMMEST * typical(height[accepted])
+    singles = accepted & lit
+    singles &= snr >= min(_CLEAR_SNR, np.median(snr[singles]))
+    reach = 2 * np.quantile(size[singles], 0.25)
+    alone = singles & ~have_company(dots, singles | (lit & (snr > SURE_SNR)), reach)
     crowded = bool(alone.sum() < 0.3 * singles.sum())
-    singles = singles if crowded else alone
-    singles &= size <= 1.4 * np.quantile(size[singles], 0.25, method="lower")
+    few = crowded and alone.sum() < 3
+    singles = singles if few else alone
+    narrow = np.quantile(size[singles], 0.25, method="lower")
+    usual = singles & (size <= 1.3 * narrow)
     # Crowded peaks stand on one another, so the lower ones are the single ones.
-    level = np.quantile(height[singles], 0.25 if crowded else 0.5)
-    return Unit(np.median(size[singles]), np.median(depth[singles]), level), crowded
+    unit = (
+        np.median(size[usual]),
+        np.median(depth[usual]),
+        np.quantile(height[usual], 0.25 if few else 0.5),
+    )
+    lights = (height * size**2)[singles & (size <= 1.3 * unit[0])] / (unit[2] * unit[0] ** 2)
+    return Unit(*unit, 1.5 if few else np.quantile(lights, 0.9).clip(1.5, 2.5)), crowded

@@ -27,6 +27,7 @@ class Channel:
     nuclei: LazyArray | None
     spacing: Spacing | None
     haze: Haze | None = None
+    finest: int = 0  # the first scale at which its detail is its own
 
     @classmethod
     def checked(
@@ -76,10 +77,7 @@ class Channel:
 
     def pixels(self, window: tuple[slice, ...]) -> Pixels:
         """A window made fit for filtering, without the haze."""
-        pixels = prepare(self.read(window))
-        if self.haze is not None:
-            self.haze.subtract(pixels, window)
-        return pixels
+        return prepare(self.read(window), self.haze and self.haze.within(window))
 
     def sample_window(self) -> tuple[slice, ...]:
         """A small window that is rich in nuclei, from the first tile that has any."""

@@ -58,7 +58,7 @@ def summits(smooth: Array, gain: float, least: Array, cell: int) -> tuple[Array,
 def circles(
     image: Array, centres: Array, radius: float, count: int = 12, start: Array | None = None
 ) -> Array:
-    """The (count, n) values on a circle round each of (n, 3) centres, from the angles `start` on."""
+    """The (count, n) values on circles round (n, 3) centres, from the angles `start` on."""
     first = np.ones(len(centres), complex) if start is None else np.cos(start) + 1j * np.sin(start)
     turns = radius * np.exp(2j * np.pi / count * np.arange(count))
     values = np.empty((count, len(centres)))
@@ -160,7 +160,7 @@ def _sharpen(
 
 @kernel()
 def _keep_summits(image: Array, places: Array) -> int:
-    """Move the maxima to the front of the flat `places`, and count them. The first of equals wins."""
+    """Move the maxima to the front of the flat `places` and count them. Of equals, one wins."""
     depth, height, width = image.shape
     pixels, count = image.ravel(), 0
     for place in places:

@@ -7,7 +7,7 @@ from scipy.optimize import nnls
 
 from napari_tas.core.arrays import Array, LazyArray
 from napari_tas.fish.detection.filters import add_blurred, blur
-from napari_tas.fish.detection.pixels import Pixels, prepare
+from napari_tas.fish.detection.pixels import prepare
 
 _BLURS = (0.8, 2.0, 4.5)  # the stain is out of focus in another channel by an unknown amount
 _SAMPLES = 4000
@@ -15,31 +15,28 @@ _WORTHWHILE = 0.9  # of the misfit without the stain
 
 
 class Haze(NamedTuple):
-    """The nuclear image, and the weight of each blurred copy of it in a probe's channel."""
+    """The nuclear image, and for each width of blur its weight in a probe's channel."""
 
     stain: LazyArray
-    weights: tuple[float, ...]
+    weights: dict[float, float]
 
-    def subtract(self, pixels: Pixels, window: tuple[slice, ...]) -> None:
-        """Take the haze out of the `pixels` of a window."""
+    def within(self, window: tuple[slice, ...]) -> Array:
         stain = prepare(np.asarray(self.stain[(..., *window)])).filled
         haze = np.zeros(stain.shape, np.float32)
-        for weight, sigma in zip(self.weights, _BLURS, strict=True):
-            if weight:
-                add_blurred(haze, stain, sigma, weight)
-        for image in pixels.values, pixels.filled:
-            image -= haze
+        for sigma, weight in self.weights.items():
+            add_blurred(haze, stain, sigma, weight)
+        return haze
 
 
-def fit_hazes(stain: Array, probes: list[Array], nuclei: Array) -> list[tuple[float, ...] | None]:
-    """For each probe the weights of its `Haze`, or None if its texture is not the stain's."""
+def fit_hazes(stain: Array, probes: list[Array], nuclei: Array) -> list[dict[float, float]]:
+    """For each probe the weights of its `Haze`: none if its texture is not the stain's."""
     pixels = prepare(stain).filled
     inside = np.flatnonzero(np.broadcast_to(nuclei, pixels.shape))
     inside = inside[:: len(inside) // _SAMPLES + 1]
     texture = _texture(pixels)
     copies = np.column_stack([blur(texture, sigma).ravel()[inside] for sigma in _BLURS])
     if len(inside) < 100 or not copies.any():
-        return [None] * len(probes)
+        return [{} for _ in probes]
     return [_fit(copies, _texture(prepare(probe).filled).ravel()[inside]) for probe in probes]
 
 
@@ -47,7 +44,7 @@ def _texture(pixels: Array) -> Array:
     return blur(pixels, 1.5) - blur(pixels, 3.5)
 
 
-def _fit(copies: Array, probe: Array) -> tuple[float, ...] | None:
+def _fit(copies: Array, probe: Array) -> dict[float, float]:
     """Regression with a Cauchy loss, to which the dots themselves are outliers."""
     weights, misfit = np.zeros(len(_BLURS)), probe
     for _ in range(6):
@@ -55,6 +52,8 @@ def _fit(copies: Array, probe: Array) -> tuple[float, ...] | None:
         trust = 1 / np.sqrt(1 + np.minimum(np.abs(misfit) / scale, 1e6) ** 2)
         weights = nnls(copies * trust[:, None], probe * trust)[0]
         misfit = probe - copies @ weights
-    weights[weights < 0.05 * weights.sum()] = 0  # not worth a pass over the image
-    explains = np.median(np.abs(misfit)) < _WORTHWHILE * np.median(np.abs(probe))
-    return tuple(weights.tolist()) if explains else None
+    if np.median(np.abs(misfit)) >= _WORTHWHILE * np.median(np.abs(probe)):
+        return {}
+    # A small weight is not worth a pass over the image.
+    parts = zip(_BLURS, weights.tolist(), strict=True)
+    return {sigma: weight for sigma, weight in parts if weight > 0.05 * weights.sum()}

@@ -4,10 +4,10 @@ import functools
 from collections.abc import Callable
 
 import numpy as np
-import pandas as pd
 
 from napari_tas.core.arrays import Array, Tile
 from napari_tas.core.jobs import Job, Progress
+from napari_tas.fish.detection.candidates import Candidates
 from napari_tas.fish.detection.channel import Channel, owns
 from napari_tas.fish.detection.fitting import fit_dots
 from napari_tas.fish.detection.peaks import FWHM, SCALES, Peaks, ScaleSpace, binning
@@ -20,6 +20,7 @@ _ENOUGH_FOR_A_SURVEY = 500
 _NARROWEST = 1.1  # pixels: no lens draws anything as fine
 _WIDEST = 18 / FWHM
 _WIDEST_OF_NUCLEUS = 0.7 / FWHM
+_COARSEST_OF_NUCLEUS = 0.06
 
 
 class _Searched:
@@ -28,9 +29,8 @@ class _Searched:
     def __init__(self, channel: Channel, window: tuple[slice, ...], sensitivity: float) -> None:
         self.space = ScaleSpace(channel.pixels(window), channel.aspect, sensitivity)
         self.nuclei = channel.read_nuclei(window)
-        self.widest = _WIDEST
-        if self.nuclei is not None:
-            self.widest = min(_WIDEST, _WIDEST_OF_NUCLEUS * _diameter(self.nuclei))
+        self.diameter = np.inf if self.nuclei is None else _diameter(self.nuclei)
+        self.widest = min(_WIDEST, _WIDEST_OF_NUCLEUS * self.diameter)
 
     def labels(self, points: Array) -> Array:
         """Without nuclei, the whole image is region 1."""
@@ -45,12 +45,15 @@ class _Searched:
         return size * int(np.count_nonzero(nuclei)) / nuclei.size
 
     def dot_like(self, scale: int) -> Peaks:
-        peaks = self.space.peaks(scale)
-        shaped = ~peaks.ridge & (peaks.sigma <= self.widest)
+        """The peaks by which a scale is judged."""
+        # At a scale near their own size, nuclei with a little haze pass for dots.
+        suits = scale <= 1 or SCALES[scale] <= _COARSEST_OF_NUCLEUS * self.diameter
+        peaks = self.space.peaks(scale if suits else 0)
+        shaped = suits & ~peaks.ridge & (peaks.sigma <= self.widest)
         return peaks.only(shaped & (self.labels(peaks.centre) != 0))
 
 
-def find_peaks_job(channel: Channel, settings: DotSettings) -> Job[pd.DataFrame]:
+def find_peaks_job(channel: Channel, settings: DotSettings) -> Job[Candidates]:
     """Every candidate, with ``z``, ``y``, ``x``, ``label``, ``reason`` and measurements."""
 
     # An image of one tile is then read and filtered once, for both the survey and the search.
@@ -62,7 +65,7 @@ def find_peaks_job(channel: Channel, settings: DotSettings) -> Job[pd.DataFrame]
         return read(*((span.start, span.stop) for span in tile.outer))
 
     if settings.dot_diameter is None:
-        scale = yield from _survey_job(channel.tiles(), search)
+        scale = max((yield from _survey_job(channel.tiles(), search)), channel.finest)
     else:
         sigma = settings.dot_diameter / (channel.spacing or (1,))[-1] / FWHM
         scale = int(np.abs(np.log(np.divide(SCALES, 0.9 * sigma))).argmin())
@@ -75,13 +78,13 @@ def find_peaks_job(channel: Channel, settings: DotSettings) -> Job[pd.DataFrame]
         found.append(peaks)
         tables.append(columns)
         area += searched.area(tile.crop)
-    dots = {name: np.concatenate([table[name] for table in tables]) for name in tables[0]}
+    dots = Candidates.joined(tables)
     reason = dots["reason"]
     counted = (reason == "") & (dots["label"] != 0)
     strong = stand_out(Peaks.joined(found), counted, scale, area, settings.dot_sensitivity)
     reason[(reason == "") & ~strong] = "faint"
     reason[(reason == "") & (dots["size_px"] < _NARROWEST)] = "hot pixel"
-    return pd.DataFrame(dots)
+    return dots
 
 
 def _survey_job(tiles: list[Tile], search: Callable[[Tile], _Searched]) -> Job[int]:
@@ -104,7 +107,7 @@ def _survey_job(tiles: list[Tile], search: Callable[[Tile], _Searched]) -> Job[i
 
 def _measure(
     searched: _Searched, tile: Tile, scale: int, stretch: float
-) -> tuple[Peaks, dict[str, Array]]:
+) -> tuple[Peaks, Candidates]:
     """The peaks and hot pixels that a tile owns, and their columns on the whole image's grid."""
     space = searched.space
     peaks, hot = space.peaks(scale), space.hot_pixels
@@ -131,7 +134,7 @@ def _measure(
         "reason": np.append(reason, np.full(len(ones), "hot pixel")).astype(object),
     }
     owned = owns(tile, pixel)
-    return both.only(owned), {name: column[owned] for name, column in columns.items()}
+    return both.only(owned), Candidates(columns).only(owned)
 
 
 def _diameter(nuclei: Array) -> float:

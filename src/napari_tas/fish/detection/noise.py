@@ -26,6 +26,7 @@ class LocalNoise:
         self._shape, self._radius = smooth.shape, round(4.6 * sigma)
         self._rounding = np.float32(0.15 * least / sigma**3)
         self._level = _cells(smooth)
+        self.dark = float(np.quantile(self._level[:, ::4, ::4], 0.1, method="lower"))
         self._depth = _cells(pits if known is None else pits * known) / np.float32(_PIT_PER_NOISE)
         self._weight = np.ones_like(self._depth) if known is None else _cells(known)
 

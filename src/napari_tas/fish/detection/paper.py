@@ -6,6 +6,7 @@ from scipy import ndimage
 
 from napari_tas.core.arrays import Array, Tile
 from napari_tas.core.jobs import Job, Progress
+from napari_tas.fish.detection.candidates import Candidates
 from napari_tas.fish.detection.channel import Channel, owns
 from napari_tas.fish.detection.fitting import fit_dots
 from napari_tas.fish.detection.peaks import FWHM, ScaleSpace
@@ -23,19 +24,16 @@ def paper_level(channel: Channel) -> float:
     return _SHARE_OF_MAXIMUM * max(tops) or np.inf
 
 
-def find_regions_job(channel: Channel) -> Job[pd.DataFrame]:
+def find_regions_job(channel: Channel) -> Job[Candidates]:
     """A row for each region, at its centroid, measured like the dots of the default method."""
     level, tiles, parts = paper_level(channel), channel.tiles(_HALO), []
     for done, tile in enumerate(tiles):
         yield Progress("Finding dots", done, len(tiles))
         parts.append(_regions(channel, tile, level))
-    dots = pd.concat(parts, ignore_index=True)
-    inside = 1 if channel.nuclei is None else regions_at(channel.nuclei, dots[["z", "y", "x"]])
-    dots.insert(3, "label", inside)
-    return dots.assign(shoulder=False, reason="")
+    return Candidates.joined(parts)
 
 
-def _regions(channel: Channel, tile: Tile, level: float) -> pd.DataFrame:
+def _regions(channel: Channel, tile: Tile, level: float) -> dict[str, Array]:
     image = channel.read(tile.outer)
     image = image.reshape(-1, *image.shape[-2:])
     bright = np.isfinite(image) & (image >= level)
@@ -46,8 +44,16 @@ def _regions(channel: Channel, tile: Tile, level: float) -> pd.DataFrame:
     centres = centres[owns(tile, centres.round())]
     space = ScaleSpace(prepare(image), channel.aspect)
     fit = fit_dots(space.pixels.values, centres, np.full(len(centres), 1.5), channel.stretch)
-    z, y, x = (centres + np.array([0, *(span.start for span in tile.outer)])).T
-    sizes = {"size_px": FWHM * fit.sigma, "depth_px": FWHM * fit.sigma_z, "height": fit.height}
-    saturated = space.pixels.saturated[*centres.round().astype(np.intp).T]
-    quality = {"snr": space.snr_at(centres), "sharpness": fit.sharpness, "saturated": saturated}
-    return pd.DataFrame({"z": z, "y": y, "x": x} | sizes | quality)
+    places, count = centres + np.array([0, *(span.start for span in tile.outer)]), len(centres)
+    nuclei = channel.nuclei
+    return dict(zip("zyx", places.T, strict=True)) | {
+        "label": np.ones(count, int) if nuclei is None else regions_at(nuclei, places),
+        "size_px": FWHM * fit.sigma,
+        "depth_px": FWHM * fit.sigma_z,
+        "height": fit.height,
+        "snr": space.snr_at(centres),
+        "sharpness": fit.sharpness,
+        "saturated": space.pixels.saturated[*centres.round().astype(np.intp).T],
+        "shoulder": np.zeros(count, bool),
+        "reason": np.full(count, "", object),
+    }

@@ -37,6 +37,7 @@ class Peaks(NamedTuple):
     curvature: Array
     snr: Array
     sigma: Array
+    contrast: Array  # the height, over the rise of its surroundings from the image's dark level
     ridge: Array
     shoulder: Array  # no maximum of the smoothed image, since it leans on a neighbour
 
@@ -122,7 +123,7 @@ class ScaleSpace:
         local = noise.at(where, shapes.base, shapes.top)
         kept = np.flatnonzero(shapes.curvature > self._least_snr * local)
         kept = kept[_stand_apart(sharp, where[kept], (2 * sigma**2 + gain / 2) * local[kept])]
-        centre, top, _, curvature, variance, ridge = (column[kept] for column in shapes)
+        centre, top, base, curvature, variance, ridge = (column[kept] for column in shapes)
 
         least_height = sigma**2 * curvature
         shoulder = top - circles(smooth, centre, 2.5 * sigma).max(axis=0) < 0.6 * least_height
@@ -133,7 +134,8 @@ class ScaleSpace:
         centre[:, 1:] = (centre[:, 1:] + 0.5) * factor - 0.5
         centre = centre.clip(0, np.subtract(self.pixels.values.shape, 1))
         width = factor * np.sqrt(np.maximum(variance - sigma**2, 0.25))
-        peaks = Peaks(centre, curvature, curvature / local[kept], width, ridge, shoulder)
+        contrast = (top - base) / np.maximum(base - noise.dark, local[kept])
+        peaks = Peaks(centre, curvature, curvature / local[kept], width, contrast, ridge, shoulder)
         return peaks.only(~corner)
 
 

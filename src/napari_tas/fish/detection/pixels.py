@@ -23,8 +23,11 @@ class Pixels(NamedTuple):
     least_noise: float  # what rounding to grey levels hides, as a standard deviation
 
 
-def prepare(image: Array) -> Pixels:
-    """The pixels of a YX or ZYX image. NaN, infinity and a blanked background are unknown."""
+def prepare(image: Array, haze: Array | None = None) -> Pixels:
+    """The pixels of a YX or ZYX image, less `haze`.
+
+    NaN, infinity and a blanked background are unknown.
+    """
     image = image.reshape(-1, *image.shape[-2:])
     finite = np.isfinite(image) if image.dtype.kind == "f" else np.True_
     numbers = image if finite.all() else image[finite]
@@ -42,8 +45,10 @@ def prepare(image: Array) -> Pixels:
     if blanked:
         values[values == low] = np.nan
     known = np.isfinite(values).astype(np.float32) if blanked or not finite.all() else None
-    filled = values.copy() if known is None else _fill(values, known)
     saturated = values == high
+    if haze is not None:
+        values -= haze
+    filled = values.copy() if known is None else _fill(values, known)
     if 4 <= np.count_nonzero(saturated) < 0.9 * values.size:
         _round_off(filled, saturated, _DOME_SLOPE * (high - low))
     else:

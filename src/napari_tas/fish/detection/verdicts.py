@@ -5,13 +5,15 @@ from collections.abc import Callable
 import numpy as np
 
 from napari_tas.core.arrays import Array
-from napari_tas.fish.detection.peaks import SCALES, Peaks
+from napari_tas.fish.detection.peaks import SCALES, Peaks, binning
 
 SURE_SNR = 6.5  # noise alone passes this less than once per megapixel
 DIM = 0.35  # of the typical dot
 _LIKELY_SNR = 5.0
 _LIKELY_NOISE_PER_PIXEL = 4e-6  # how often photon noise passes that, at the finest scale
-_NEAR_NOISE_SNR = 7.0
+_PROBABLE_SNR = 5.9  # enough in a channel that has dots
+_CANDIDATES_PER_LIKELY = 10  # in photon noise
+_HIGHEST_VALLEY = 0.4  # of the typical dot
 _NEGLIGIBLE = 0.1  # of the typical dot
 _HALF_BIN = 2**0.25
 _PLENTY = 80  # evidence for a scale, beyond which coarser ones need no look
@@ -27,17 +29,18 @@ def stand_out(
     if not (sure & counted).any():
         return sure & ~shoulder
     strength = peaks.curvature / typical(peaks.curvature[sure & counted])
-    dim, likely = strength < DIM, snr > _LIKELY_SNR
+    dim = strength < DIM
 
     # Where dots crowd just above the noise, the peaks just below them are mostly dots too.
-    by_chance = _LIKELY_NOISE_PER_PIXEL * area * (SCALES[0] / SCALES[scale]) ** 2
-    doubtful = likely & ~sure & (strength > DIM / 2)
+    by_chance = _LIKELY_NOISE_PER_PIXEL * area / binning(scale) ** 2
+    doubtful = (snr > _LIKELY_SNR) & ~sure & (strength > DIM / 2)
     if 5 * by_chance + 2 < np.count_nonzero(counted & doubtful) < np.count_nonzero(counted & sure):
         sure |= doubtful
-    negligible = (strength < _NEGLIGIBLE) & (snr < 2 * _NEAR_NOISE_SNR)
-    if np.count_nonzero(counted & sure & negligible) <= 2 * np.count_nonzero(counted & sure & ~dim):
-        sure &= ~negligible
-    valley = _end_of_specks(strength[counted & likely], snr[counted & likely])
+    sure |= (snr > _PROBABLE_SNR) & (strength > _NEGLIGIBLE)
+    # Where dim peaks far outnumber the bright ones, they are the dots and the others are debris.
+    if np.count_nonzero(counted & sure & dim) <= 2 * np.count_nonzero(counted & sure & ~dim):
+        sure &= (strength > _NEGLIGIBLE) | (snr > 2 * SURE_SNR)
+    valley = _end_of_specks(strength[counted], snr[counted], by_chance)
     return sure & (strength * sensitivity > valley) & ~(dim & shoulder)
 
 
@@ -50,27 +53,30 @@ def typical(strengths: Array) -> float:
     return float(ordered[np.searchsorted(total, 0.499 * total[-1])])
 
 
-def _end_of_specks(strength: Array, snr: Array) -> float:
+def _end_of_specks(strength: Array, snr: Array, by_chance: float) -> float:
     """The strength at the valley between unspecific specks and dots, or 0 without such specks.
 
     Specks are commonest near the noise and get steadily rarer with strength. Dim true dots are
     not like that: they stand clear of the noise, or are no commoner than brighter ones.
     """
-    near_noise = (snr < _NEAR_NOISE_SNR) & (strength < DIM)
-    if not near_noise.any():
+    near_noise = (snr < SURE_SNR) & (strength < DIM)
+    if near_noise.sum() < _CANDIDATES_PER_LIKELY * by_chance + 3:
         return 0.0
     level, ordered = float(np.median(strength[near_noise])), np.sort(strength)
 
     def density(at: float) -> int:
         return int(np.diff(np.searchsorted(ordered, [at / _HALF_BIN, at * _HALF_BIN]))[0])
 
-    valley, first, least = level, density(level), density(level)
-    while (level := level * _HALF_BIN) < 0.5 and density(level) < least + 2 * np.sqrt(least) + 3:
-        if density(level) < least:
-            valley, least = level, density(level)
-    falls = first - least >= 2 * np.sqrt(first)
-    is_tail = near_noise.sum() >= 0.2 * np.count_nonzero(strength < valley)
-    return valley if falls and is_tail else 0.0
+    valley, least, of_dots = level, density(level), (density(0.7) + density(1)) / 2
+    while (level := level * _HALF_BIN**0.5) < _HIGHEST_VALLEY:
+        here, chance = density(level), np.sqrt(least)
+        if least < 0.7 * of_dots and here >= least + 2 * chance + 2:
+            break
+        # A dip among dots can be chance, unless it is far below their usual density.
+        if here < least - (0 if here < 0.35 * of_dots else 1.5 * chance):
+            valley, least = level, here
+    is_tail = near_noise.sum() >= 0.3 * np.sum(strength < valley)
+    return valley if is_tail and least < 0.7 * of_dots else 0.0
 
 
 def choose_scale(survey: Callable[[int], Peaks], area: float) -> int:
@@ -98,9 +104,12 @@ def choose_scale(survey: Callable[[int], Peaks], area: float) -> int:
 
 def _evidence(peaks: Peaks, scale: int) -> float:
     """About one for each clear peak that is not too wide for the scale."""
-    snr = peaks.snr[(peaks.sigma < 1.8 * SCALES[scale]) & ~peaks.shoulder]
     # The wider a peak, the more likely it is a lump in the haze, so the clearer it must be.
-    return float(np.log(snr[snr > SURE_SNR + 1.5 * scale] / _LIKELY_SNR).clip(0, 1.5).sum())
+    clear = (peaks.sigma < 1.8 * SCALES[scale]) & (peaks.snr > SURE_SNR + 1.5 * scale)
+    clear &= ~peaks.shoulder
+    if 2 * np.sum(peaks.contrast[clear] > 0.2 * scale) < clear.sum():
+        return 0.0
+    return float(np.log(peaks.snr[clear] / _LIKELY_SNR).clip(0, 1.5).sum())
 
 
 def _accepted(peaks: Peaks, scale: int, area: float) -> Peaks:
