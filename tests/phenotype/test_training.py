@@ -158,6 +158,20 @@ def test_a_model_of_cropped_cells_finds_and_classifies_new_cells():
     assert table["prediction"].tolist() == truth
 
 
+def test_crowded_images_give_an_even_sample_of_their_cells(tmp_path):
+    for seed in range(2):
+        field = mixed_field(seed)
+        field.save(tmp_path / f"{seed}.tif")
+        tifffile.imwrite(tmp_path / f"{seed}-mask.tif", field.cells)
+    (listed := tmp_path / "set.csv").write_text("path,mask\n0.tif,0-mask.tif\n1.tif,1-mask.tif")
+    whole = nt.measure_set(listed, labels_column="mask")
+    sample = nt.measure_set(listed, labels_column="mask", most_cells=10)
+    assert sample.table["path"].value_counts().tolist() == [5, 5]
+    rows = sample.table.merge(whole.table.reset_index())["index"]
+    assert np.array_equal(sample.values, whole.values[rows])
+    assert f"leaves {len(whole.table) - 10} unused" in sample.notes()[0]
+
+
 def test_random_splits_give_the_accuracy_per_class():
     splits = nt.evaluate(class_folders(), features="tas", splits=10).splits
     assert np.sum(splits.confusion, axis=1).tolist() == [10, 10, 10]

@@ -1,5 +1,6 @@
 """Measuring a set of files once, for training and for exploring."""
 
+import math
 import os
 import warnings
 from collections import Counter
@@ -34,6 +35,7 @@ Inputs: TypeAlias = PathLike | Iterable[PathLike]
 class _Field(NamedTuple):
     examples: Examples
     fingerprint: tuple[int, ...]
+    unsampled: int
 
 
 def measure_set_job(
@@ -74,7 +76,8 @@ def measure_items_job(
 ) -> Job[MeasuredSet]:
     """Measure what can be read. Files unlike most of the others are named as failures."""
     outcomes: list[list[_Field] | str] = []
-    for outcome in ordered_map(partial(_measure, settings, None), items, executor):
+    measure = partial(_measure, settings, settings.most_cells / len(items))
+    for outcome in ordered_map(partial(measure, None), items, executor):
         outcomes.append(outcome)
         yield Progress("Measuring images", len(outcomes), len(items))
     parts = [part.examples for each in outcomes if isinstance(each, list) for part in each]
@@ -88,7 +91,7 @@ def measure_items_job(
     for index, outcome in enumerate(outcomes):
         if isinstance(outcome, list) and any(_differs(p.examples, usual) for p in outcome):
             yield Progress("Matching channels", index, len(items))
-            outcomes[index] = _measure(settings, usual, items[index])
+            outcomes[index] = measure(usual, items[index])
     return _assemble(items, outcomes, usual, settings)
 
 
@@ -115,10 +118,12 @@ def _with_label_paths(items: list[Input], table: PathLike, settings: SetSettings
     ]
 
 
-def _measure(settings: SetSettings, usual: ImageKind | None, item: Input) -> list[_Field] | str:
+def _measure(
+    settings: SetSettings, share: float, usual: ImageKind | None, item: Input
+) -> list[_Field] | str:
     try:
-        measured = []
-        for view, labels in labelled_fields(item, settings):
+        measured, views = [], list(labelled_fields(item, settings))
+        for view, labels in views:
             channels = Channels.of(view, settings)
             is_free = not settings.channels and settings.nuclear is None
             may_be_grey = is_free and (not usual or len(usual.channels.measured) == 1)
@@ -132,13 +137,24 @@ def _measure(settings: SetSettings, usual: ImageKind | None, item: Input) -> lis
                     f"It is {_spell(examples.kind)}, but most of the set is {_spell(usual)}. "
                     "Remove it, or choose channels that all images have with --channels."
                 )
-            rows = examples.rows._replace(labels=None, values=examples.rows.values.astype("f4"))
-            measured.append(
-                _Field(examples._replace(rows=rows), fingerprints(view, channels.measured))
-            )
+            kept = _sampled(examples, math.ceil(share / len(views)))
+            unsampled = len(examples.usable) - len(kept.usable)
+            measured.append(_Field(kept, fingerprints(view, channels.measured), unsampled))
         return measured
     except Exception as error:  # One bad file must not cost the others.
         return blame(item.path, error)
+
+
+def _sampled(examples: Examples, most: int) -> Examples:
+    """At most so many rows, in as little memory as will do."""
+    rows, origin, usable, kind = examples
+    kept = np.sort(np.random.default_rng(0).permutation(len(usable))[:most])
+    reasons = [rows.reasons[row] for row in kept]
+    rows = rows._replace(
+        places={}, values=rows.values[kept].astype("f4"), reasons=reasons, labels=None
+    )
+    origin = {name: [column[row] for row in kept] for name, column in origin.items()}
+    return Examples(rows, origin, usable[kept], kind)
 
 
 def _differs(examples: Examples, usual: ImageKind) -> bool:
@@ -169,7 +185,7 @@ def _assemble(
     places: dict[object, int] = {}
     keys = []
     for item, outcome in zip(items, outcomes, strict=True):
-        for examples, fingerprint in outcome if isinstance(outcome, list) else ():
+        for examples, fingerprint, _ in outcome if isinstance(outcome, list) else ():
             fields.append(examples)
             columns = examples.origin | {"reason": examples.rows.reasons}
             for values in zip(*columns.values(), strict=True):
@@ -193,4 +209,5 @@ def _assemble(
         items={item.path: item for item in items},
         left_out=table[~usable].reset_index(drop=True),
         failures=tuple(outcome for outcome in outcomes if isinstance(outcome, str)),
+        unsampled=sum(p.unsampled for each in outcomes if isinstance(each, list) for p in each),
     )

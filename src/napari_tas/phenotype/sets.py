@@ -25,6 +25,7 @@ class MeasuredSet:
 
     Rows that share a number in `images` are cells, frames or copies of one image. `left_out`
     holds the rows with nothing to measure, and `failures` names each file that was not used.
+    `unsampled` counts the cells beyond their file's share of the setting `most_cells`.
     """
 
     table: pd.DataFrame
@@ -36,6 +37,7 @@ class MeasuredSet:
     items: dict[str, Input] = field(default_factory=dict)
     left_out: pd.DataFrame = field(default_factory=pd.DataFrame)
     failures: tuple[str, ...] = ()
+    unsampled: int = 0
 
     @property
     def unit(self) -> str:
@@ -67,6 +69,11 @@ class MeasuredSet:
                 shown = ", ".join(Path(path).name for path in paths.unique()[:3])
                 more = ", …" * (paths.nunique() > 3)
                 notes.append(f"Left out {len(paths)} ({reason}): {shown}{more}.")
+        if self.unsampled:
+            notes.append(
+                "Crowded images gave a random sample of their cells, which leaves "
+                f"{self.unsampled} unused. To use more, raise 'most cells' (--most-cells)."
+            )
         listed = {item.columns["class"] for item in self.items.values()}
         if lost := sorted(listed - set(self.table["class"])):
             notes.append(f"No image of {', '.join(lost)} could be used, so that class is missing.")

@@ -53,6 +53,13 @@ class SetSettings(ReadSettings, MeasureSettings):
         "Each of its regions is then measured.",
         expert=True,
     )
+    most_cells: int = option(
+        10_000,
+        "The most cells to use, shared evenly between the files. A file with more than its share "
+        "gives a random sample. Time and memory grow with this number.",
+        expert=True,
+        ge=10,
+    )
 
 
 class GroupSettings(Settings):
