@@ -42,6 +42,14 @@ def test_one_image_trains_and_says_that_its_accuracy_flatters():
     assert "not split by image" in train_dots(marks_of([0])).summary()
 
 
+def test_a_model_of_random_marks_says_that_it_guesses(model):
+    labels, rng = DotLabels(), np.random.default_rng(0)
+    for image, dots in map(marked_field, range(3)):
+        labels.mark(image, dots, rng.choice(["real", "artefact"], len(dots)))
+    assert "guessing" in train_dots(labels).summary()
+    assert model.beats_guessing
+
+
 def test_one_probe_is_enough():
     labels = DotLabels()
     for image, dots in map(marked_field, range(6)):

@@ -7,6 +7,7 @@ from typing import ClassVar, Literal, Self, TypeAlias
 import numpy as np
 import pandas as pd
 from pydantic import Field
+from scipy.stats import fisher_exact
 
 from napari_tas.core.arrays import Array, LazyArray, Spacing
 from napari_tas.core.errors import InputError
@@ -56,10 +57,19 @@ class DotModel:
     def validation(self) -> Validation:
         return self.header.validation
 
+    @property
+    def beats_guessing(self) -> bool:
+        """Whether validation tells real from artefact better than chance, at the 1% level."""
+        confusion, real = np.array(self.validation.confusion), _is_real(self.validation.classes)
+        sides = np.array([real, ~real], int)
+        return bool(fisher_exact(sides @ confusion @ sides.T, "greater").pvalue < 0.01)
+
     def summary(self) -> str:
         """The validated accuracy, and what it rests on."""
         header, validation = self.header, self.validation
         text = f"{validation.accuracy:.1%} correct on {len(validation.predictions)} held-out dots"
+        if not self.beats_guessing:
+            return f"{text}, which guessing could reach. Check the marks, and mark more."
         if header.split_by == "image":
             return f"{text}, split by image ({header.images} images, {validation.folds} folds)."
         return f"{text}, not split by image, which flatters. Mark each kind in a second image."
@@ -120,4 +130,8 @@ def real_probabilities(classifier: Classifier, features: Array) -> Array:
     """The total probability of the real classes, of whatever colour."""
     if not len(features):
         return np.zeros(0)
-    return classifier.predict_proba(features) @ np.char.startswith(classifier.classes_, "real")
+    return classifier.predict_proba(features) @ _is_real(classifier.classes_)
+
+
+def _is_real(classes: Iterable[str]) -> Array:
+    return np.array([name.startswith("real") for name in classes])

@@ -23,6 +23,8 @@ from napari_tas.plugin.widgets.form import SettingsForm
 from napari_tas.plugin.widgets.table import TableView
 from napari_tas.plugin.widgets.unsaved import kept_work
 
+_GUESSING = "The model is not yet better than guessing."
+
 
 class TrainDotsWidget(JobWidget):
     def __init__(self, viewer: napari.Viewer) -> None:
@@ -101,12 +103,14 @@ class TrainDotsWidget(JobWidget):
         def show(result: tuple[DotModel, Candidates | None]) -> None:
             self.marking.trained(*result)
             self._show_model()
-            self.say(f"{_effect(*result)}. Mark the least certain and train again, or save it.")
+            self.say(_advice(*result))
 
         self.start(train_job(self.marking, self.form.read()), show)
 
     def save_model(self) -> None:
         model = self.marking.require_model()
+        if not model.beats_guessing and not self.confirm(f"{_GUESSING} Save and use it anyway?"):
+            return
         if path := self.ask_save("Save the dot model", "dots.tasmodel", "Models (*.tasmodel)"):
             model.save(path)
             session = Session.of(self.viewer)
@@ -160,10 +164,12 @@ class TrainDotsWidget(JobWidget):
             self.confusion.setFixedHeight(rows * self.confusion.rowHeight(0) + 20)
 
 
-def _effect(model: DotModel, judged: Candidates | None) -> str:
-    """A model of few marks can be right on those and still accept far too much."""
+def _advice(model: DotModel, judged: Candidates | None) -> str:
+    if not model.beats_guessing:
+        return f"{_GUESSING} Check the marks, mark more, and train again."
     text = f"The model is {model.validation.accuracy:.0%} correct"
-    if judged is None or "probability" not in judged.dots:
-        return text
-    before = judged.dots["accepted"].sum()
-    return f"{text} and accepts {judged.likely.sum()} dots here (the count had {before})"
+    # A model of few marks can be right on those and still accept far too much.
+    if judged is not None and "probability" in judged.dots:
+        before = judged.dots["accepted"].sum()
+        text += f" and accepts {judged.likely.sum()} dots here (the count had {before})"
+    return f"{text}. Mark the least certain and train again, or save it."
