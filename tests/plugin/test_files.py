@@ -6,7 +6,7 @@ import pytest
 import tifffile
 from napari.components import ViewerModel
 from napari.layers import Image, Labels, Points
-from napari.utils.colormaps import DirectLabelColormap
+from napari.utils.colormaps import CyclicLabelColormap, DirectLabelColormap
 from npe2 import PluginManifest
 
 from napari_tas import InputError
@@ -71,11 +71,12 @@ def test_saved_layers_reopen_whole(tmp_path, monkeypatch, lazy_bytes):
     assert_same_layers(ViewerModel().open(path, plugin=None))
 
 
-def test_outlines_stay_outlines(tmp_path):
+def test_outlines_stay_outlines_in_their_colours(tmp_path):
     labels = example_layers()[1]
-    labels.contour = 2
+    labels.contour, labels.colormap = 2, CyclicLabelColormap(colors=["red", "cyan", "lime"])
     (opened,) = ViewerModel().open(save_layers(tmp_path / "a", [labels]), plugin=None)
     assert opened.contour == 2 and opened.features.equals(labels.features)
+    same(opened.get_color(2), labels.get_color(2))
 
 
 def test_the_stored_fixture_opens():

@@ -7,7 +7,7 @@ from typing import Any
 import napari
 import numpy as np
 from napari.layers import Layer
-from napari.utils.colormaps import Colormap, DirectLabelColormap
+from napari.utils.colormaps import Colormap, CyclicLabelColormap, DirectLabelColormap
 from pydantic_core import to_jsonable_python
 
 from napari_tas.io.atomic import PathLike
@@ -69,6 +69,8 @@ def _stored(data: Any, state: dict[str, Any], kind: Any) -> StoredLayer:
         look["colormap"] = {name: colormap[name] for name in ("name", "colors", "controls")}
     elif isinstance(colormap, DirectLabelColormap):
         look["colormap"] = list(colormap.color_dict.items())
+    elif kind == "labels":
+        look["colormap"] = {"colors": colormap.colors}
     if kind == "points" and not len(data):
         look = {name: value for name, value in look.items() if name not in _MARKS}
     table = state["features"] if "features" in state and state["features"].shape[1] else None
@@ -83,9 +85,11 @@ def _plain(value: Any) -> Any:
 def _restored(layer: StoredLayer) -> dict[str, Any]:
     look = {name: value for name, value in layer.look.items() if name in _KEPT[layer.kind]}
     if "colormap" in look:
-        stored = look["colormap"]
-        is_image = layer.kind == "image"
-        look["colormap"] = (
-            Colormap(**stored) if is_image else DirectLabelColormap(color_dict=dict(stored))
-        )
+        look["colormap"] = _colormap(layer.kind, look["colormap"])
     return look if layer.table is None else look | {"features": layer.table}
+
+
+def _colormap(kind: str, stored: Any) -> Any:
+    if isinstance(stored, list):
+        return DirectLabelColormap(color_dict=dict(stored))
+    return (Colormap if kind == "image" else CyclicLabelColormap)(**stored)
