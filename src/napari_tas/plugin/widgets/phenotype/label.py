@@ -1,6 +1,7 @@
 """The page on which cells are labelled by clicking."""
 
 from collections import Counter
+from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -69,9 +70,9 @@ class LabelPage(Page):
         self.about = text_label()
         hint = "Keys 1–9 choose a class. Click a cell to label it; Shift-click to take that back."
 
-        keys = {str(n): partial(self.press, n) for n in range(1, MAX_CLASSES + 1)}
-        actions = {"N": self.next_uncertain, "U": self.undo, **keys}
-        self._input = CanvasInput(host, self.click, self._leave_name, actions)
+        keys: dict[str, Callable[[], None]] = {"N": self.next_uncertain, "U": self.undo}
+        keys |= {str(n): partial(self.press, n) for n in range(1, MAX_CLASSES + 1)}
+        self._input = CanvasInput(host, self.click, self._leave_name, keys)
 
         self.lay_out(
             self.start_button,
