@@ -67,6 +67,7 @@ def test_the_stored_fixture_gives_the_same_score():
     [
         ({"shape": [10**6, 10**6]}, "larger than a review can hold"),
         ({"shape": [10, 10]}, "outside its field"),
+        ({"automatic_outlines": "label,z,y,x,length\n9,0,1,1,1\n"}, "not those of its outlines"),
         ({"dots": "y,x\n1,2\n"}, "damaged"),
     ],
 )

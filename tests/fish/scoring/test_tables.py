@@ -48,6 +48,11 @@ def test_what_is_no_count_is_refused_with_its_line(typed, extra, message):
         typed("Cell;HER2;CEP17\n" + ROWS + extra)
 
 
+def test_reasons_that_differ_in_spelling_alone_are_one():
+    (score,) = nt.score(counts("a", (4, 2)).assign(excluded=["Border", "border.", "x", "No"]))
+    assert (score.nuclei, score.excluded) == (1, {"border": 2, "no reason given": 1})
+
+
 def test_roles_are_never_guessed():
     table = counts("red green", (20, 2, 6))
     with pytest.raises(nt.InputError, match="--role HER2=PROBE --role CEP17=PROBE"):

@@ -132,6 +132,16 @@ def test_own_points_are_followed_on_another_grid(borrowed):
     assert points.features["nucleus"].tolist()[-2:] == [0, 4_000_000]
 
 
+def test_the_columns_of_own_labels_are_kept():
+    viewer, mine = ViewerModel(), {"area": [0, 5, 6, 7], "excluded": list("-abc")}
+    labels = viewer.add_labels(three_nuclei().labels, features=mine)
+    for name in ("first", "second"):
+        count_in_layers(viewer, labels, {name: viewer.add_points([(10, 10)])})
+    table = region_table(labels)
+    assert (table["area"].tolist(), table["own_excluded"].tolist()) == ([5, 6, 7], list("abc"))
+    assert table.filter(like="count_").to_dict("list") == {"count_second": [1, 0, 0]}
+
+
 def test_painting_and_undo_are_followed(borrowed):
     _, labels, _, shown = borrowed
     labels.paint((45, 45), 3)

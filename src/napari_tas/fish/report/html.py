@@ -14,7 +14,7 @@ from napari_tas.core.settings import Settings
 from napari_tas.core.version import versions
 from napari_tas.fish.report.pictures import FieldSummary
 from napari_tas.fish.report.styles import probe_styles
-from napari_tas.fish.scoring.result import Score
+from napari_tas.fish.scoring.result import LACKS_A_COLOUR, Score
 from napari_tas.io.atomic import PathLike, atomic_path
 
 # Pictures of this many fields keep a report to a few megabytes. Every field is still listed.
@@ -45,6 +45,7 @@ def write_report(
         styles=probe_styles(pictured[0].probes if pictured else ()),
         settings={name: _shown(value) for name, value in dict(settings or {}).items()},
         failures=failures,
+        lacks=LACKS_A_COLOUR,
         versions=versions(),
         date=datetime.date.today().isoformat(),
     )

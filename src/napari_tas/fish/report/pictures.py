@@ -13,7 +13,7 @@ from pydantic import BaseModel, Field
 from napari_tas.core.arrays import Array, LazyArray
 from napari_tas.fish.counting import FishResult
 from napari_tas.fish.report.painter import Marks, Painter
-from napari_tas.fish.tally import patterns
+from napari_tas.fish.tally import COUNT_PREFIX, patterns
 
 Jpeg = Annotated[str, Field(pattern=r"^[A-Za-z0-9+/=]*$")]  # In base64.
 THUMBNAILS_PER_FIELD = 24
@@ -24,6 +24,7 @@ class Thumbnail(BaseModel):
     pattern: str
     excluded: str
     corrected: bool
+    lacking: list[str]  # The probes without a signal.
     picture: Jpeg
 
 
@@ -73,6 +74,7 @@ def summarise_field(
             pattern=row["pattern"],
             excluded=row["excluded"],
             corrected=row.get("review") == "corrected",
+            lacking=[probe for probe in result.probes if not row[COUNT_PREFIX + probe]],
             picture=_jpeg(painter.nucleus(result.labels, row, marks)),
         )
         for row in pd.concat([usual, few, edited]).to_dict("records")

@@ -15,7 +15,7 @@ from napari_tas.fish.review.field import Decision, FieldReview
 from napari_tas.fish.scoring.rules import FUSED
 from napari_tas.fish.scoring.settings import ScoreSettings
 from napari_tas.fish.settings import FishSettings
-from napari_tas.fish.tally import COUNT_PREFIX
+from napari_tas.fish.tally import COUNT_PREFIX, positions
 from napari_tas.io.documents import Document
 
 MAX_FIELD_PIXELS = 2**32
@@ -76,13 +76,20 @@ class StoredField(BaseModel):
         dots = _table(self.dots, {"label": int, "signals": int} | place | marks)
         if not dots["probe"].isin(self.probes).all() or "path" not in self.source:
             raise ValueError("a dot has an unknown probe, or a field no path")
+        automatic = self._runs(self.automatic_outlines) if self.automatic_outlines else runs
+        if not np.array_equal(np.sort(nuclei["label"]), np.unique(automatic[:, 0])):
+            raise ValueError("its nuclei are not those of its outlines")
+        centres = nuclei[["y", "x"]].to_numpy()
+        if not ((centres >= 0) & (centres < self.shape[-2:])).all():
+            raise ValueError("a nucleus lies outside its field")
+        if not np.isfinite(positions(dots)).all():
+            raise ValueError("a dot has no position")
         # Settings are a record here: one that this version has dropped is no fault.
         settings = FishSettings.model_construct(**self.settings)
         result = FishResult(labels, dots, nuclei, tuple(self.probes), settings, self.spacing)
         field = FieldReview(result, self.source)
         field.sample, field.notes, field.fingerprints = self.sample, self.notes, self.fingerprints
         field.decisions = self.decisions
-        automatic = self._runs(self.automatic_outlines) if self.automatic_outlines else runs
         field.set_history(automatic, self._runs(self.erased_outlines))
         field.recount()
         return field

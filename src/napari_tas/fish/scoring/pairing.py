@@ -97,7 +97,10 @@ def _in_pair_distances(dots: pd.DataFrame, pairing: Pairing) -> Array:
     pixels, microns = numbers[wanted[:3]].to_numpy(), numbers[wanted[3:6]].to_numpy()
     calibrated = numbers["x_um"].notna().to_numpy() & (pairing.unit != "pixels")
     if pairing.unit == "um" and not calibrated.all():
-        raise InputError("No pixel size is known. Give the pair distance in diameters or pixels.")
+        raise InputError(
+            "No pixel size is known, so µm cannot be used. Set the pair unit (--pair-unit) to "
+            "diameters or pixels."
+        )
     places = np.where(calibrated[:, None], microns, pixels)
     places[:, 0] = np.nan_to_num(places[:, 0])
     if not np.isfinite(places).all():

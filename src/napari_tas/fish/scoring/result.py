@@ -11,6 +11,7 @@ from napari_tas.core.arrays import Array
 from napari_tas.fish.scoring.intervals import Interval, ratio_interval, share_interval
 
 INSUFFICIENT = "insufficient"
+LACKS_A_COLOUR = "lacks a colour"
 
 
 class Estimate(BaseModel):

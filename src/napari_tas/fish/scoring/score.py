@@ -10,7 +10,7 @@ import pandas as pd
 from napari_tas.core.errors import InputError
 from napari_tas.fish.scoring.assay import Assay, load_assay
 from napari_tas.fish.scoring.corrections import corrections
-from napari_tas.fish.scoring.result import INSUFFICIENT, Estimate, Finding, Score
+from napari_tas.fish.scoring.result import INSUFFICIENT, LACKS_A_COLOUR, Estimate, Finding, Score
 from napari_tas.fish.scoring.samples import samples_of
 from napari_tas.fish.scoring.settings import ScoreSettings
 from napari_tas.fish.scoring.table import (
@@ -25,7 +25,6 @@ from napari_tas.fish.tally import COUNT_PREFIX, patterns
 from napari_tas.io.atomic import PathLike
 from napari_tas.io.tables import read_table
 
-LACKS_A_COLOUR = "lacks a colour"
 # The bars of a probe's histogram, by the lowest count in each.
 _BARS = {**{n: str(n) for n in range(10)}, 10: "10–19", 20: "20–49", 50: "50–99", 100: "100+"}
 

@@ -1,6 +1,7 @@
 """From a count table, ours or one that a person typed, to whole numbers for each role."""
 
 import re
+import unicodedata
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -114,10 +115,10 @@ def exclusions(table: pd.DataFrame, prefix: str = "") -> "pd.Series[str]":
 
 
 def _reason(cell: str, excludes: bool) -> str:
-    word = cell.lower().rstrip(".")
+    word = unicodedata.normalize("NFKC", cell).lower().rstrip(".")
     if not excludes:
         return "" if word in _YES else "not included"
-    return _UNSTATED if word in _YES else "" if word in _NO else cell
+    return _UNSTATED if word in _YES else "" if word in _NO else word
 
 
 def whole_numbers(column: pd.Series) -> "pd.Series[int]":

@@ -139,6 +139,8 @@ def count_layers_job(
     if len({layer.ndim for layer in points.values()}) > 1:
         raise InputError("Some Points layers are flat and some are 3D. Tick only one kind.")
     places = {name: points_on(layer, labels) for name, layer in points.items()}
+    if lost := [name for name, where in places.items() if not np.isfinite(where).all()]:
+        raise InputError(f"Some points of '{lost[0]}' have no position (NaN). Remove them.")
     signals = {name: _signals(layer) for name, layer in points.items()}
     sizes = pixel_size(labels, "Z" if labels.ndim == 3 else None) or {}
     axes = "ZYX"[-next(iter(points.values())).ndim :]

@@ -8,20 +8,19 @@ import numpy as np
 import pandas as pd
 from napari.components import ViewerModel
 from napari.layers import Labels, Layer, Points
-from napari.utils import CyclicLabelColormap
 
 from napari_tas.core.arrays import Array
-from napari_tas.fish.report.styles import probe_styles
 from napari_tas.fish.review.field import FieldReview
 from napari_tas.fish.scoring.rules import FUSED
+from napari_tas.fish.scoring.table import AUTOMATIC_PREFIX
 from napari_tas.fish.tally import patterns, positions
 from napari_tas.plugin.outputs import add_region_columns, show_output
 from napari_tas.plugin.sources import full_resolution, to_world
 
 # Above this size, a volume is not searched for changes each time that its slider moves.
 _QUICK_PIXELS = 2**24
-# Pale, so that they show on any stain and are not taken for a probe.
-_OUTLINES = ["white", "#ffe9a8", "#bfe6ff", "#d9ccff"]
+# All that is written to the table of a user's own labels.
+_COUNT_COLUMNS = r"^(count_|automatic_|(label|excluded|review|pattern)$)"
 _NAMED_COUNT = re.compile(r"(?:^|, )(\d+)[ ×].*?(?=, \d+[ ×]|$)")
 
 
@@ -64,9 +63,7 @@ class FishLayers:
         ]
         for emitter, callback in self._links:
             emitter.connect(callback)
-        # Columns of an earlier count go. The user's own stay, unless these are new nuclei.
-        kept = nuclei.features.filter(regex=r"^(?!count_|automatic_|clustered_)")
-        nuclei.features = kept if self.borrowed else None
+        nuclei.features = _users_columns(nuclei.features) if self.borrowed else None
         self.refresh()
 
     @property
@@ -103,7 +100,8 @@ class FishLayers:
             for probe in self.field.probes if probes is None else probes:
                 self._write_dots(self.dots[probe], self.field.points(probe))
             nuclei = nuclei.assign(pattern=patterns(nuclei, self.field.probes))
-            add_region_columns(self.nuclei, nuclei.drop(columns=FUSED, errors="ignore"))
+            shown = nuclei.filter(regex=_COUNT_COLUMNS) if self.borrowed else nuclei
+            add_region_columns(self.nuclei, shown.drop(columns=FUSED, errors="ignore"))
             self._write_counts(nuclei)
         finally:
             self._writing = False
@@ -170,73 +168,19 @@ _COUNT_STYLE = {
 }
 
 
+def _users_columns(features: pd.DataFrame) -> pd.DataFrame:
+    """Without the columns of an earlier count, and with the user's own out of this one's way."""
+    if AUTOMATIC_PREFIX + "excluded" in features:
+        return features.drop(columns=features.filter(regex=_COUNT_COLUMNS).columns.drop("label"))
+    taken = features.filter(regex=_COUNT_COLUMNS).columns.drop("label", errors="ignore")
+    return features.rename(columns={name: f"own_{name}" for name in taken})
+
+
 def captions(nuclei: pd.DataFrame) -> list[str]:
     """Short counts, such as ``2R2G`` or ``4|2``; an excluded nucleus's are in brackets."""
     short = {each: _NAMED_COUNT.sub(r"|\1", each).lstrip("|") for each in set(nuclei["pattern"])}
     rows = zip(nuclei["pattern"].tolist(), nuclei["excluded"].tolist(), strict=True)
     return [f"({short[pattern]})" if excluded else short[pattern] for pattern, excluded in rows]
-
-
-def output_layers(
-    viewer: ViewerModel, source: Layer, field: FieldReview
-) -> tuple[Labels, dict[str, Points], Points]:
-    """Add or update the nuclei, each probe's dots and the rejected candidates on `source`."""
-    moment = "".join(f"{axis} {at} " for axis, at in field.source.items() if axis != "path")
-    nuclei = show_output(
-        viewer,
-        source,
-        f"{moment}nuclei",
-        Labels,
-        field.labels,
-        opacity=0.9,
-        blending="translucent_no_depth",  # In the 3D view, dots show through.
-        colormap=CyclicLabelColormap(colors=_OUTLINES),
-    )
-    nuclei.contour = nuclei.contour or 1
-    nuclei.selected_label = int(np.max(field.shapes.index.to_numpy(), initial=0)) + 1
-    styles = probe_styles(field.probes)
-    width = field.dots.loc[field.dots["accepted"]].get("size_px", pd.Series()).median()
-    ring = {
-        "size": 3 * width if width > 3 else 9,
-        "face_color": "transparent",
-        "border_width": 0.1,
-    }
-    dots = {
-        probe: show_output(
-            viewer,
-            source,
-            f"{moment}dots {probe}",
-            Points,
-            positions(field.points(probe)),
-            symbol=style.symbol,
-            border_color=style.colour,
-            **ring,
-        )
-        for probe, style in styles.items()
-    }
-    for probe, layer in dots.items():
-        layer.current_symbol, layer.current_size = styles[probe].symbol, ring["size"]
-        layer.current_face_color, layer.current_border_color = "transparent", styles[probe].colour
-    table = field.dots[~field.dots["accepted"] & (field.dots["label"] != 0)].reset_index(drop=True)
-    rejected = show_output(
-        viewer, source, f"{moment}rejected dots", Points, positions(table), symbol="x", size=6
-    )
-    rejected.text.string = {"constant": ""}
-    rejected.features = table
-    rejected.visible = "probability" in table
-    if len(table):
-        rejected.symbol, rejected.border_width = "x", 0
-        rejected.face_color = [styles[probe].colour for probe in table["probe"]]
-    if rejected.visible:
-        lift = [0] * (rejected.ndim - 2) + [-6, 0]
-        rejected.text = {
-            "string": "{probability:.2f}",
-            "color": "#bbbbbb",
-            "size": 7,
-            "translation": lift,
-        }
-    rejected.editable = False
-    return nuclei, dots, rejected
 
 
 def points_on(points: Points, labels: Labels) -> Array:

@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 from napari.components import ViewerModel
 from napari.layers import Image, Layer
+from npe2 import PluginManager
 from pydantic import BaseModel
 
 from napari_tas.fish.review.field import FieldReview, fingerprint
@@ -90,6 +91,7 @@ def _find(viewer: ViewerModel, source: _Source, folder: Path, kind: str | None) 
     layers = [layer for layer in viewer.layers if layer.source.path in (source.path, str(file))]
     # Only images: napari's own reader would run a Python file.
     if not layers and file.exists() and is_image_name(file):
+        PluginManager.instance().discover()  # A viewer without a window knows no readers yet.
         layers = viewer.open(file, plugin=source.reader, layer_type=kind)
     by_name = {layer.name: layer for layer in layers}
     return by_name[difflib.get_close_matches(source.name, by_name, 1, 0)[0]]

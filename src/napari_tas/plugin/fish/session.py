@@ -10,9 +10,10 @@ from napari.layers import Image, Labels, Layer, Points
 from napari_tas.core.errors import InputError
 from napari_tas.fish.review.field import FieldReview
 from napari_tas.fish.review.session import Review
+from napari_tas.plugin.fish.drawing import output_layers
 from napari_tas.plugin.fish.images import STAND_IN, field_layers, moment_axes
-from napari_tas.plugin.fish.layers import FishLayers, output_layers, points_on
-from napari_tas.plugin.outputs import require_open
+from napari_tas.plugin.fish.layers import FishLayers, points_on
+from napari_tas.plugin.outputs import go_to, require_open
 
 _sessions: "weakref.WeakKeyDictionary[ViewerModel, Session]" = weakref.WeakKeyDictionary()
 
@@ -117,6 +118,13 @@ class Session:
             self.viewer.dims.set_point(
                 axis - own[0].ndim, own[0].data_to_world([at] * own[0].ndim)[axis]
             )
+
+    def visit(self, field: FieldReview, label: int) -> None:
+        """Zoom to a nucleus, and make it the one that the brush paints."""
+        nuclei, shape = self.show(field).nuclei, field.shapes.loc[label]
+        centre = shape[["z", "y", "x"]].tolist()[-nuclei.ndim :]
+        go_to(self.viewer, nuclei, centre, span=2 * shape["pixels"] ** (1 / nuclei.ndim))
+        nuclei.selected_label = label
 
     def listen(self, method: Callable[[], object]) -> None:
         """Call a widget's `method` after each change, for as long as the widget lives."""

@@ -11,8 +11,8 @@ from napari_tas.core.arrays import Array
 from napari_tas.core.errors import InputError
 from napari_tas.fish.review.field import FieldReview
 from napari_tas.fish.scoring.assay import Assay
+from napari_tas.fish.scoring.result import LACKS_A_COLOUR
 from napari_tas.fish.scoring.rules import FUSED
-from napari_tas.fish.scoring.score import LACKS_A_COLOUR
 from napari_tas.fish.tally import COUNT_PREFIX
 from napari_tas.plugin.fish.session import Session
 from napari_tas.plugin.widgets.base import JobWidget

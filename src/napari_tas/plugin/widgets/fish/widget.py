@@ -4,9 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import napari
-import numpy as np
 from qtpy.QtCore import QTimer, QUrl
-from qtpy.QtGui import QDesktopServices
+from qtpy.QtGui import QDesktopServices, QShowEvent
 from qtpy.QtWidgets import QSizePolicy, QWidget
 
 from napari_tas.core.errors import InputError, describe
@@ -17,7 +16,6 @@ from napari_tas.fish.scoring.settings import ScoreSettings
 from napari_tas.plugin.fish.count import resume
 from napari_tas.plugin.fish.images import STAND_IN
 from napari_tas.plugin.fish.session import Session
-from napari_tas.plugin.outputs import go_to
 from napari_tas.plugin.widgets.base import JobWidget
 from napari_tas.plugin.widgets.controls import column, labelled, row, tabs, text_label
 from napari_tas.plugin.widgets.fish.count import CountPanel
@@ -137,11 +135,10 @@ class CountDotsWidget(JobWidget):
         with self.reporting():
             if field is not self._field:
                 self._go(field)
-            nuclei, shape = self.session.show(field).nuclei, field.shapes.loc[label]
-            across = 2 * shape["pixels"] ** (1 / nuclei.ndim)
-            centre = np.array(shape[["z", "y", "x"]], float)[-nuclei.ndim :]
-            go_to(self.viewer, nuclei, centre.tolist(), across)
-            nuclei.selected_label = label
+            self.session.visit(field, label)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self._changed()  # The plot is not drawn while the widget is out of sight.
 
     def _changed(self) -> None:
         self._soon.start()
