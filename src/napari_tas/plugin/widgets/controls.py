@@ -189,3 +189,5 @@ class StackAxes(QWidget):
 
     def _follow(self) -> None:
         self.setVisible(self._is_stack())
+        if self._is_stack() and str(self._image.layer.axis_labels[0]).isalpha():
+            self.edit.clear()  # What was typed for another stack must not overrule this one's file.
