@@ -1,6 +1,8 @@
 import errno
 import json
 import os
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +15,7 @@ from napari_tas.batch import phenotypes
 from napari_tas.batch.journal import Journal
 from napari_tas.batch.phenotypes import measure_files_job
 from napari_tas.batch.plate_results import PlateResults
-from napari_tas.batch.record import RunRecord
+from napari_tas.batch.record import RunRecord, fingerprint
 from napari_tas.io.formats import common
 from napari_tas.io.tables import numbers, read_table
 from napari_tas.simulate.localisation import write_training_set
@@ -80,6 +82,17 @@ def test_csv_and_parquet_hold_the_same_for_mixed_images(tmp_path):
         np.testing.assert_allclose(numbers(text, column, "out"), truth)
 
 
+def test_the_number_type_of_a_file_does_not_change_the_default_features(tmp_path):
+    image = texture(0, (160, 160))
+    copies = [image, image * np.uint16(16) + 2**15, image / np.float32(255), image - 100.0]
+    for index, copy in enumerate(copies):
+        tifffile.imwrite(tmp_path / f"{index}.tif", copy)
+    table = pd.read_csv(nt.measure_files(tmp_path, tmp_path / "out.csv").table)
+    values = table.drop(columns=["path", "reason"]).to_numpy()
+    assert values[0].std() > 0
+    np.testing.assert_allclose(values, values[[0] * 4], atol=1e-3)  # float32 rounds the pixels.
+
+
 def test_the_settings_beside_a_table_repeat_it(tmp_path, images, cli):
     measure(tmp_path / "in", tmp_path / "a.csv", cutoff=50, features="tas,intensity")
     saved = tmp_path / "a.csv.run.settings.json"
@@ -119,6 +132,23 @@ def test_a_broken_run_resumes_to_the_same_table(tmp_path, images, measured):
     measure(tmp_path / "in", tmp_path / "out.csv")
     assert len(measured) == 12 - 4
     assert (tmp_path / "out.csv").read_bytes() == (tmp_path / "whole.csv").read_bytes()
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows has no limit on a file's size.")
+def test_a_command_that_cannot_write_says_so_and_resumes(tmp_path, images, measured):
+    whole = measure(tmp_path / "in", tmp_path / "whole.csv").table
+    capped = (
+        "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (5000, 5000));"
+        "import napari_tas.cli.__main__"
+    )
+    arguments = ["features", tmp_path / "in", "--features", "tas", "-o", tmp_path / "out.csv"]
+    # -B: the limit would cut Python's own cache files short.
+    ended = subprocess.run([sys.executable, "-B", "-c", capped, *arguments], capture_output=True)
+    assert ended.returncode == 1 and b"Make room" in ended.stderr
+    assert not (tmp_path / "out.csv").exists()
+    measured.clear()
+    assert measure(tmp_path / "in", tmp_path / "out.csv").table.read_bytes() == whole.read_bytes()
+    assert 0 < len(measured) < 12
 
 
 def test_a_full_disk_loses_nothing(tmp_path, images, measured, monkeypatch):
@@ -196,6 +226,9 @@ def test_an_image_in_several_ome_files_is_measured_once(tmp_path):
     np.testing.assert_allclose(
         pd.read_csv(result.table).filter(like="tas_b_"), [nt.tas(texture(1))]
     )
+    before = fingerprint(str(tmp_path / "0.ome.tif"))
+    os.utime(tmp_path / "1.ome.tif", (0, 0))
+    assert fingerprint(str(tmp_path / "0.ome.tif")) != before
     assert "continues" in measure(tmp_path / "1.ome.tif", tmp_path / "part.csv").failures[0]
 
 

@@ -3,6 +3,8 @@
 import hashlib
 import json
 import os
+import re
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, ClassVar
 
@@ -43,13 +45,24 @@ def file_digest(path: PathLike) -> str:
 
 
 def fingerprint(path: str) -> object:
-    """What changes whenever a file does, or any file in a Zarr folder, without reading it."""
+    """What changes whenever an image does, in any of its files, without reading its pixels."""
     try:
         if path.lower().endswith(".zarr"):
             return digest(sorted((str(file), _stamp(file)) for file in Path(path).rglob("*")))
-        return _stamp(path)
+        return [_stamp(file) for file in (path, *_ome_parts(path))]
     except OSError:
         return None
+
+
+def _ome_parts(path: str) -> list[Path]:
+    """The files that an OME-TIFF names as holding its planes."""
+    if path.lower().endswith((".ome.tif", ".ome.tiff")):
+        import tifffile
+
+        with suppress(Exception):  # Reading the image will name the damage.
+            names = re.findall(r'FileName="([^"]+)"', tifffile.tiffcomment(path) or "")
+            return [*filter(Path.exists, map(Path(path).with_name, sorted({*names})))]
+    return []
 
 
 def _stamp(path: PathLike) -> tuple[int, int, int]:
