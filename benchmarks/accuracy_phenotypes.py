@@ -6,7 +6,7 @@ from typing import NamedTuple
 import imageio.v3 as iio
 import numpy as np
 import pandas as pd
-from dim_cells import nuclear_cells, organelle_cells
+from dim_cells import dimmed, nuclear_cells, organelle_cells, real_nuclei
 from timing import data_folder
 
 from napari_tas.features.measure import feature_columns, measure
@@ -21,13 +21,10 @@ COPIES = {
 
 
 class ImageSet(NamedTuple):
-    """`fresh` marks the images that played no part in the design of the defaults."""
-
     name: str
     images: list[np.ndarray]
     classes: np.ndarray
     groups: np.ndarray | None
-    fresh: np.ndarray
 
 
 def image_sets(data: Path) -> list[ImageSet]:
@@ -35,14 +32,13 @@ def image_sets(data: Path) -> list[ImageSet]:
     for name, group in [("bbbc021", "compound"), ("yeast", "field")]:
         table = pd.read_csv(data / "phenotypes" / name / "images.csv")
         images = [iio.imread(data / "phenotypes" / name / path) for path in table["path"]]
-        fresh = table["replicate"] == 3 if name == "bbbc021" else table.index % 3 == 2
-        columns = map(np.asarray, (table["class"], table[group], fresh))
+        columns = map(np.asarray, (table["class"], table[group]))
         sets.append(ImageSet(f"{name}, one {group} out", images, *columns))
     for name, (images, classes) in [
         ("simulated nuclear patterns, 5-fold", nuclear_cells(130, seed=1)),
         ("simulated dim organelles, 5-fold", organelle_cells(60, seed=1)),
     ]:
-        sets.append(ImageSet(name, images, np.array(classes), None, np.ones(len(images), bool)))
+        sets.append(ImageSet(name, images, np.array(classes), None))
     return sets
 
 
@@ -66,8 +62,7 @@ def print_accuracy(chosen: ImageSet, features: str, classifier: str) -> None:
     right = (result.predictions == chosen.classes) & measured
     print(
         f"| {chosen.name} | {features}, {classifier} | {right.mean():.1%} "
-        f"| {right[chosen.fresh].mean():.1%} | {np.mean(result.confidences):.1%} "
-        f"| {np.count_nonzero(~measured)} |",
+        f"| {np.mean(result.confidences):.1%} | {np.count_nonzero(~measured)} |",
         flush=True,
     )
 
@@ -83,13 +78,25 @@ def print_agreement(chosen: ImageSet) -> None:
         print(f"| {chosen.name.split(',')[0]} | {name} | {np.mean(found == expected):.1%} |")
 
 
+def print_dim_limit(data: Path) -> None:
+    """How many real nuclei keep their values as they fade into the noise, down to noise alone."""
+    nuclei, rng = real_nuclei(data), np.random.default_rng(0)
+    print(f"\n| grey levels above the background (noise 1) | of {len(nuclei)}, with values |")
+    print("|---|---|")
+    for levels in (5, 3, 2, 1, 0):
+        table = features_of([dimmed(nucleus, levels, rng) for nucleus in nuclei], "mtas")
+        print(f"| {levels} | {np.isfinite(table).all(axis=1).mean():.1%} |")
+
+
 if __name__ == "__main__":
-    everything = image_sets(data_folder(__doc__))
-    print("| set | design | accuracy | on fresh images | mean confidence | no values |")
+    folder = data_folder(__doc__)
+    everything = image_sets(folder)
+    print("| set | design | accuracy | mean confidence | no values |\n|---|---|---|---|---|")
     for design in DESIGNS:
         for image_set in everything:
             print_accuracy(image_set, *design)
-    print("\n| set | copy | same class as the 8-bit image |")
+    print("\n| set | copy | same class as the 8-bit image |\n|---|---|---|")
     for image_set in everything:
         if image_set.images[0].dtype == np.uint8:
             print_agreement(image_set)
+    print_dim_limit(folder)

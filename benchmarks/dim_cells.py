@@ -1,11 +1,30 @@
-"""Simulated stand-ins for small, dim, single-cell immunofluorescence images."""
+"""Stand-ins for small, dim, single-cell immunofluorescence images."""
 
+from pathlib import Path
+
+import imageio.v3 as iio
 import numpy as np
 from scipy import ndimage
 
 from napari_tas.simulate.localisation import CLASSES, localisation_field
 
 NUCLEAR_PATTERNS = ("even", "speckled", "nucleolar", "dots", "envelope", "cap")
+
+
+def real_nuclei(data: Path) -> list[np.ndarray]:
+    """Tight crops of real nuclei at least 26 pixels wide, each scaled to a mean of 1."""
+    folder, crops = data / "nuclei" / "dsb2018", []
+    for path in sorted((folder / "images").glob("*.png"))[::3]:
+        image, labels = iio.imread(path), iio.imread(next(folder.glob(f"labels/{path.stem}.*")))
+        boxes = enumerate(ndimage.find_objects(labels), 1)
+        large = [(label, box) for label, box in boxes if box and min(labels[box].shape) >= 26]
+        crops += [image[box] / image[box][labels[box] == label].mean() for label, box in large[:6]]
+    return crops
+
+
+def dimmed(crop: np.ndarray, levels: float, rng: np.random.Generator) -> np.ndarray:
+    """A crop at so many grey levels of 8 bits, with noise of one level."""
+    return rng.normal(4 + levels * crop).clip(0, 255).round().astype(np.uint8)
 
 
 def organelle_cells(per_class: int, seed: int) -> tuple[list[np.ndarray], list[str]]:

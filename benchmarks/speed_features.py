@@ -1,7 +1,6 @@
 """Time the feature sets beside their peers, on one core and on real images.
 
-Set NUMBA_CPU_NAME=generic, or NUMBA_CPU_NAME=haswell with NUMBA_CPU_FEATURES=+avx2,+popcnt,
-to time the kernels of an older processor. Peers that are not installed are left out.
+cp_measure and nyxus are left out if they are not installed.
 """
 
 import importlib.util
@@ -29,6 +28,11 @@ def opencv_tas(image):
         counts = cv2.calcHist([sums], [0], white, [9], [1, 10]).ravel().astype(float)
         values.append(counts / max(counts.sum(), 1))
     return np.concatenate(values)
+
+
+def paper_field(data: Path):
+    """A real field of the paper's size."""
+    return iio.imread(data / "nuclei/u2os/images/dna-0.png")[200:712, 300:1068].copy()
 
 
 def read_nuclei(folder: Path, path: Path):
@@ -119,10 +123,9 @@ def main():
     data = data_folder(__doc__)
     use_one_core()
     cv2.setNumThreads(1)
-    field = iio.imread(data / "nuclei/u2os/images/dna-0.png")[200:712, 300:1068].copy()
     large, small = mosaic(data)
     print("| work | napari-tas | peer | its time | ratio |\n|---|---|---|---|---|")
-    time_fields(field)
+    time_fields(paper_field(data))
     time_regions(*large)
     time_regions(*small)
     time_alone(large[0])

@@ -54,7 +54,9 @@ if __name__ == "__main__":
     images = [iio.imread(folder / path) for path in listing["path"]]
     classes, compounds = pd.factorize(listing["class"])[0], listing["compound"]
     tubulin = [image[..., 1] for image in images]
+    print("| work | napari-tas | peer | its time | ratio |\n|---|---|---|---|---|")
     time_mtas("64² crop", tubulin[0][96:160, 96:160])
+    time_mtas("64² yeast cell, float32", iio.imread(min(folder.parent.glob("yeast/*/*.tif"))))
     time_mtas("128² crop", tubulin[0][64:192, 64:192])
     time_mtas("256² field", tubulin[0])
     time_mtas("768×512 mosaic", np.block([tubulin[:3], tubulin[3:6]]))
@@ -62,7 +64,8 @@ if __name__ == "__main__":
     time_mtas("2048² mosaic", mosaic)
     y, x = np.indices(mosaic.shape)
     cells = (y // 64 * 32 + x // 64 + 1) * (np.hypot(y % 64 - 32, x % 64 - 32) < 20)
-    print(f"| mtas, 1,024 cells in 2048² | {best_time(lambda: measure(mosaic, cells)):.2f} s |")
+    seconds = best_time(lambda: measure(mosaic, cells))
+    print(f"| mtas, 1,024 cells in 2048² | {seconds:.2f} s | | | |")
 
     tas, mtas = features_of(images, "tas"), features_of(images, "mtas")
     time_svm("660 × 81", tas, classes)
@@ -80,4 +83,4 @@ if __name__ == "__main__":
         "1000 splits, tas and svm": lambda: repeated_splits(TunedClassifier("svm"), tas, classes),
     }
     for name, call in work.items():
-        print(f"| {name} | {once(call):.2f} s |", flush=True)
+        print(f"| {name} | {once(call):.2f} s | | | |", flush=True)

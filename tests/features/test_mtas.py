@@ -1,4 +1,5 @@
 import dask.array as da
+import imageio.v3 as iio
 import numpy as np
 import pytest
 from scipy import ndimage
@@ -161,6 +162,19 @@ def test_a_cell_fainter_than_the_noise_is_measured():
     for seed in range(10):
         image = np.random.default_rng(seed).normal(20 + 2 * disc, 3).astype(np.uint8)
         assert np.isfinite(values(image)).all()
+
+
+@pytest.mark.parametrize("form", ["plain", "masked", "jpeg"])
+def test_a_tight_crop_of_three_grey_levels_is_measured_in_its_one_lit_colour(form):
+    rng = np.random.default_rng(0)
+    for shape in rng.integers(30, 110, (20, 2)):
+        y, x = np.meshgrid(*(np.linspace(-1, 1, side) for side in shape), indexing="ij")
+        inside = np.hypot(y, x) < 1
+        image = np.zeros((*shape, 3), np.uint8)
+        image[..., 1] = rng.normal(5 + 3 * inside).round() * (inside | (form != "masked"))
+        if form == "jpeg":
+            image = iio.imread(iio.imwrite("<bytes>", image, extension=".jpg"))
+        assert np.isfinite(table(image, channel_axis=-1).filter(like="mtas_green_")).all(axis=None)
 
 
 def test_an_empty_channel_leaves_the_other_alone():
