@@ -101,6 +101,18 @@ def test_clusters_in_every_nucleus_are_not_taken_for_single_signals():
     assert counts(result, "green") == [2] * 6
 
 
+@pytest.mark.parametrize(("copies", "spread"), [(15, 2), (30, 3), (80, 7)])
+def test_single_signals_stay_the_measure_beside_many_bright_clusters(copies, spread):
+    heaps = np.random.default_rng(0).normal(CENTRES.repeat(copies, axis=0), spread)
+    result = count(red=probe(heaps, CENTRES + 18))
+    assert counts(result) == pytest.approx([copies + 1] * 6, rel=0.2)
+
+
+def test_a_probe_with_wide_bright_signals_has_no_clusters():
+    result = count(red=probe(LEFT, RIGHT, sigma=2.7, height=3000), green=probe(ABOVE, BELOW))
+    assert counts(result) == [2] * 6
+
+
 def test_a_nucleus_full_of_saturated_signal_is_one_large_cluster():
     image = expose(probe(LEFT, RIGHT) + 2000 * (LABELS == 1)).clip(0, 1023)
     result = nt.count_dots(expose(STAIN), {"red": image}, nuclei=LABELS)
@@ -141,8 +153,8 @@ def test_light_that_leaks_from_another_probe_is_rejected():
     assert reasons(result)["bleed-through"] == 12
 
 
-def test_a_colour_jpeg_does_not_count_each_dot_in_both_probes():
-    field = fish_field(1)
+def test_a_colour_jpeg_counts_a_dot_in_both_probes_only_if_it_is_a_fusion():
+    field = fish_field(1, fusions=(0, 1))
     rgb = iio.imread(iio.imwrite("<bytes>", field.rgb(), extension=".jpg", quality=90))
     probes = {"red": rgb[..., 0], "green": rgb[..., 1]}
     table = nt.count_dots(rgb[..., 2], probes, nuclei=field.labels).nuclei

@@ -3,6 +3,7 @@ import imageio.v3 as iio
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import ndimage
 from skimage import draw
 
 import napari_tas as nt
@@ -52,6 +53,21 @@ def test_noise_has_no_dots(mean):
     assert list(dots) == ["y", "x", "size", "size_px", "height", "snr", "sharpness", "saturated"]
 
 
+def test_skewed_noise_has_no_dots_and_hides_none():
+    rng = np.random.default_rng(0)
+    clipped = rng.normal(0, 5, (700, 700)).clip(0).round()
+    multiplied = rng.gamma(rng.poisson(3, (700, 700)) + 1e-9, 30)
+    assert nt.detect_dots(clipped).empty
+    assert nt.detect_dots(multiplied).empty
+    assert_finds(nt.detect_dots(clipped + light((700, 700), PLACES, 1.4, 50, 0).round()), PLACES)
+
+
+def test_hazy_nuclei_in_an_empty_channel_are_no_dots():
+    labels = discs(8, 8, 24)[0]
+    haze = 100 + 100 * ndimage.gaussian_filter((labels > 0) * 1.0, 4)
+    assert nt.detect_dots(expose(haze), labels).empty
+
+
 @pytest.mark.parametrize("shape", [(1, 1), (2, 50), (7, 3), (1, 30, 30), (3, 5, 5)])
 def test_tiny_images_have_no_dots(shape):
     assert nt.detect_dots(expose(np.full(shape, 50))).empty
@@ -73,12 +89,19 @@ def test_a_bright_speck_changes_no_other_dot(sigma):
     assert len(dots) <= 4
 
 
-def test_unspecific_specks_are_left_out():
+def test_a_dozen_bright_specks_hide_no_dots():
+    places, debris = grid((400, 400), 50), grid((400, 400), 100) + 25
+    image = light((400, 400), places, height=140) + light((400, 400), debris, 2, 9000, 0)
+    assert_finds(nt.detect_dots(expose(image)), np.vstack([places, debris]))
+
+
+@pytest.mark.parametrize("step", [50, 100])
+def test_unspecific_specks_are_left_out(step):
     rng = np.random.default_rng(0)
-    image = light((400, 400), grid((400, 400), 50), height=3000)
+    image = light((400, 400), grid((400, 400), step), height=3000)
     for place in grid((400, 400), 25) + 12:
         add_dot(image, place, 1.4, min(25 * (1 + rng.pareto(1.5)), 400))
-    assert_finds(nt.detect_dots(expose(image)), grid((400, 400), 50))
+    assert_finds(nt.detect_dots(expose(image)), grid((400, 400), step))
 
 
 @pytest.mark.parametrize(

@@ -56,20 +56,22 @@ def find_clusters_job(
     spans = np.searchsorted(labels[order], np.column_stack([nuclei.ids, nuclei.ids + 1]))
 
     found: list[dict[str, Any]] = []
-    for done, index in enumerate(np.argsort(~is_suspect, kind="stable")):
+    for wanted in is_suspect, ~is_suspect:
+        for done, (index, part, corner) in enumerate(_by_tile(channel, nuclei, wanted)):
+            if done % 50 == 0:
+                yield Progress("Finding clusters", done, int(wanted.sum()))
+            label, rows = nuclei.ids[index], order[slice(*spans[index])]
+            box = nuclei.boxes[index] - corner
+            for patch, inside in _patches(part, box, label, places[rows] - corner, unit):
+                members = rows[inside]
+                if patch.is_cluster(np.sum(reason[members] == ""), np.sum(seeds[members]), unit):
+                    reason[members] = "in cluster"
+                    best = quality[members].max(axis=0, initial=0)
+                    placed = patch._replace(centre=patch.centre + corner)
+                    found.append(_as_dot(placed, unit, label, best, len(channel.image.shape)))
         # A saturated sheet can cover a nucleus without a peak in it, so then all need a look.
-        if done == is_suspect.sum() and not any(row["saturated"] for row in found):
+        if not any(row["saturated"] for row in found):
             break
-        if done % 50 == 0:
-            yield Progress("Finding clusters", done, len(nuclei))
-        label = nuclei.ids[index]
-        rows = order[slice(*spans[index])]
-        for patch, inside in _patches(channel, nuclei.slices(index), label, places[rows], unit):
-            members = rows[inside]
-            if patch.is_cluster(np.sum(reason[members] == ""), np.sum(seeds[members]), unit):
-                reason[members] = "in cluster"
-                best = quality[members].max(axis=0, initial=0)
-                found.append(_as_dot(patch, unit, label, best, len(channel.image.shape)))
     shared = {"probe": dots["probe"][0], "probability": np.nan}
     added = {
         name: np.array([(shared | row)[name] for row in found], dots[name].dtype) for name in dots
@@ -77,13 +79,29 @@ def find_clusters_job(
     return Candidates.joined([dots, added])
 
 
+def _by_tile(
+    channel: Channel, nuclei: Regions, wanted: Array
+) -> Iterator[tuple[int, Channel, Array]]:
+    """The index of each `wanted` nucleus, a part of `channel` that holds it, and the part's corner.
+
+    Neighbours share a part, so that a lazy image is not decoded once for each.
+    """
+    first, last = nuclei.boxes[:, 0, 1:], nuclei.boxes[:, 1, 1:]
+    indices = np.flatnonzero(wanted & ((last - first).max(axis=1) <= TILE))
+    tile = first[indices] // channel.tile_side @ (2**32, 1)
+    for group in (indices[tile == one] for one in np.unique(tile)):
+        top, left = (first[group].min(axis=0) - _MARGIN).clip(0)
+        bottom, right = last[group].max(axis=0) + _MARGIN
+        part = channel.loaded(np.s_[top:bottom, left:right])
+        for index in group:
+            yield index, part, np.array([0, top, left])
+
+
 def _patches(
-    channel: Channel, box: tuple[slice, ...], label: int, places: Array, unit: Unit
+    channel: Channel, box: Array, label: int, places: Array, unit: Unit
 ) -> Iterator[tuple[_Patch, Array]]:
     """The large patches of one nucleus, each with a mask of the (n, 3) `places` that lie in it."""
-    if max(span.stop - span.start for span in box) > TILE:
-        return
-    window = tuple(slice(max(span.start - _MARGIN, 0), span.stop + _MARGIN) for span in box[-2:])
+    window = tuple(slice(max(start - _MARGIN, 0), stop + _MARGIN) for start, stop in box.T[1:])
     corner, pixels = np.array([0, *(span.start for span in window)]), channel.pixels(window)
     smooth = blur(np.where(pixels.saturated, pixels.values, pixels.filled), unit.size / 5)
     nucleus = np.broadcast_to(channel.read_nuclei(window) == label, smooth.shape)

@@ -51,7 +51,7 @@ detect_dots = blocking(detect_dots_job)
 
 
 def find_candidates_job(channel: Channel, settings: DotSettings) -> Job[Candidates]:
-    """Every candidate of one channel, from the top down; ``reason`` is empty for those that pass."""
+    """Every candidate of a channel, from the top down. Those that pass have no ``reason``."""
     if settings.dot_method == "paper":
         dots = yield from find_regions_job(channel)
     else:

@@ -47,15 +47,13 @@ def sum_by_region(ids: ArrayLike, regions: ArrayLike, signals: ArrayLike = 1) ->
     return np.bincount(rows + 1, weights, minlength=len(index) + 1)[1:].astype(np.int64)
 
 
-def tally(
-    nuclei: pd.DataFrame, dots: pd.DataFrame, probes: Iterable[str], prefix: str = COUNT_PREFIX
-) -> pd.DataFrame:
+def tally(nuclei: pd.DataFrame, dots: pd.DataFrame, probes: Iterable[str]) -> pd.DataFrame:
     """`nuclei` with ``count_<probe>`` from the ``probe``, ``label`` and ``signals`` of `dots`."""
     regions, signals = dots["label"].to_numpy(), dots["signals"].to_numpy()
     counts = {}
     for probe in probes:
         own = (dots["probe"] == probe).to_numpy()
-        counts[prefix + probe] = sum_by_region(nuclei["label"], regions[own], signals[own])
+        counts[COUNT_PREFIX + probe] = sum_by_region(nuclei["label"], regions[own], signals[own])
     return nuclei.assign(**counts)
 
 
@@ -103,18 +101,3 @@ def patterns(nuclei: pd.DataFrame, probes: Sequence[str] | None = None) -> pd.Se
     rows = nuclei[[COUNT_PREFIX + probe for probe in probes]].to_numpy().tolist()
     texts = [joint.join(f"{n}{name}" for n, name in zip(row, names, strict=True)) for row in rows]
     return pd.Series(texts, nuclei.index, str, name="pattern")
-
-
-def pattern_table(nuclei: pd.DataFrame, probes: Sequence[str] | None = None) -> pd.DataFrame:
-    """``pattern``, ``nuclei`` and ``share`` among the scored nuclei, the commonest first."""
-    table = patterns(scored(nuclei), probes).value_counts().reset_index(name="nuclei")
-    return table.assign(share=table["nuclei"] / table["nuclei"].sum())
-
-
-def count_histogram(nuclei: pd.DataFrame, probes: Sequence[str] | None = None) -> pd.DataFrame:
-    """How many scored nuclei have 0, 1, 2, ... signals (the index), with a column per probe."""
-    probes = probes_of(nuclei) if probes is None else probes
-    counts = scored(nuclei)[[COUNT_PREFIX + probe for probe in probes]].to_numpy(np.int64)
-    bins = counts.max(initial=0) + 1
-    columns = {probe: np.bincount(counts[:, i], minlength=bins) for i, probe in enumerate(probes)}
-    return pd.DataFrame(columns).rename_axis("signals")

@@ -1,6 +1,6 @@
 """One channel with its nuclei, checked and read tile by tile."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 from typing import Self
 
@@ -66,11 +66,19 @@ class Channel:
         """A first guess at a dot's depth in planes over its width in pixels."""
         return 2.5 * self.aspect if self.aspect else 1.0
 
+    @property
+    def tile_side(self) -> int:
+        side = int(np.sqrt(_TILE_VOXELS / np.prod(self.image.shape[:-2]))) // _ALIGNED * _ALIGNED
+        return min(max(side, 4 * _ALIGNED), TILE)
+
     def tiles(self, halo: int = 0) -> list[Tile]:
         """YX tiles, each through all planes."""
-        *planes, height, width = self.image.shape
-        side = int(np.sqrt(_TILE_VOXELS / np.prod(planes))) // _ALIGNED * _ALIGNED
-        return tiles((height, width), min(max(side, 4 * _ALIGNED), TILE), halo)
+        return tiles(tuple(self.image.shape[-2:]), self.tile_side, halo)
+
+    def loaded(self, window: tuple[slice, ...]) -> Self:
+        """A window as a channel of its own, in memory."""
+        haze = self.haze and self.haze._replace(stain=np.asarray(self.haze.stain[(..., *window)]))
+        return replace(self, image=self.read(window), nuclei=self.read_nuclei(window), haze=haze)
 
     def read(self, window: tuple[slice, ...]) -> Array:
         return np.asarray(self.image[(..., *window)])

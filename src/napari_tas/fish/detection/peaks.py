@@ -16,7 +16,7 @@ from napari_tas.fish.detection.pixels import Pixels
 SCALES = tuple(0.8 * 2 ** (step / 2) for step in range(6))
 FWHM = 2.3548
 
-_CANDIDATE_SNR = 4.0
+CANDIDATE_SNR = 4.0
 _SHARPENING = 6.0
 _REACH = 4.5  # filter widths at which a dot has fallen to its background, and a ridge has not
 _HOT_SHARPNESS = 0.82  # a dot 1.5 pixels wide has 0.71, a lone pixel 1
@@ -65,7 +65,7 @@ class ScaleSpace:
 
     def __init__(self, pixels: Pixels, aspect: float | None, sensitivity: float = 1.0) -> None:
         self.pixels, self._aspect = pixels, aspect
-        self._least_snr = _CANDIDATE_SNR / max(sensitivity, 1)
+        self._least_snr = CANDIDATE_SNR / max(sensitivity, 1)
         self._octaves = [(pixels.filled, pixels.known)]
         self._found: dict[int, Peaks] = {}
         self.hot_pixels, self.hot_heights = self._mend_hot_pixels()

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from napari_tas.core.arrays import Array
-from napari_tas.fish.detection.peaks import SCALES, Peaks, binning
+from napari_tas.fish.detection.peaks import CANDIDATE_SNR, SCALES, Peaks, binning
 
 SURE_SNR = 6.5  # noise alone passes this less than once per megapixel
 DIM = 0.35  # of the typical dot
@@ -13,7 +13,7 @@ _LIKELY_SNR = 5.0
 _LIKELY_NOISE_PER_PIXEL = 4e-6  # how often photon noise passes that, at the finest scale
 _PROBABLE_SNR = 5.9  # enough in a channel that has dots
 _CANDIDATES_PER_LIKELY = 10  # in photon noise
-_HIGHEST_VALLEY = 0.4  # of the typical dot
+_HIGHEST_VALLEY, _LAST_SPECKS = 0.4, 0.6  # of the typical dot
 _NEGLIGIBLE = 0.1  # of the typical dot
 _HALF_BIN = 2**0.25
 _PLENTY = 80  # evidence for a scale, beyond which coarser ones need no look
@@ -24,24 +24,26 @@ def stand_out(
     peaks: Peaks, counted: Array, scale: int, area: float, sensitivity: float = 1.0
 ) -> Array:
     """Which of a channel's peaks are dots, judged by the `counted` ones, on `area` pixels."""
-    snr, shoulder = peaks.snr * sensitivity, peaks.shoulder
-    sure, counted = snr > SURE_SNR, counted & ~shoulder
-    if not (sure & counted).any():
-        return sure & ~shoulder
-    strength = peaks.curvature / typical(peaks.curvature[sure & counted])
-    dim = strength < DIM
-
-    # Where dots crowd just above the noise, the peaks just below them are mostly dots too.
+    # The channel is judged alike at any sensitivity, which then only moves the thresholds.
+    judged = peaks.only(counted & ~peaks.shoulder & (peaks.snr > CANDIDATE_SNR))
+    snr, sure = peaks.snr * sensitivity, judged.snr > SURE_SNR
+    if not sure.any():
+        return (snr > SURE_SNR) & ~peaks.shoulder
+    usual = typical(judged.curvature[sure])
+    strengths, strength = judged.curvature / usual, peaks.curvature / usual * sensitivity
     by_chance = _LIKELY_NOISE_PER_PIXEL * area / binning(scale) ** 2
-    doubtful = (snr > _LIKELY_SNR) & ~sure & (strength > DIM / 2)
-    if 5 * by_chance + 2 < np.count_nonzero(counted & doubtful) < np.count_nonzero(counted & sure):
-        sure |= doubtful
-    sure |= (snr > _PROBABLE_SNR) & (strength > _NEGLIGIBLE)
+
+    passed = (snr > SURE_SNR) | ((snr > _PROBABLE_SNR) & (strength > _NEGLIGIBLE))
+    # Where dots crowd just above the noise, the peaks just below them are mostly dots too.
+    doubtful = (judged.snr > _LIKELY_SNR) & ~sure & (strengths > DIM / 2)
+    if 5 * by_chance + 2 < doubtful.sum() < sure.sum():
+        passed |= (snr > _LIKELY_SNR) & (strength > DIM / 2)
     # Where dim peaks far outnumber the bright ones, they are the dots and the others are debris.
-    if np.count_nonzero(counted & sure & dim) <= 2 * np.count_nonzero(counted & sure & ~dim):
-        sure &= (strength > _NEGLIGIBLE) | (snr > 2 * SURE_SNR)
-    valley = _end_of_specks(strength[counted], snr[counted], by_chance)
-    return sure & (strength * sensitivity > valley) & ~(dim & shoulder)
+    if np.mean(strengths[sure] < DIM) <= 2 / 3:
+        passed &= (strength > _NEGLIGIBLE) | (snr > 2 * SURE_SNR)
+    passed &= snr > _end_of_skewed_noise(judged.snr)
+    passed &= strength > _end_of_specks(strengths, judged.snr, by_chance)
+    return passed & ~(peaks.shoulder & (strength < DIM))
 
 
 def typical(strengths: Array) -> float:
@@ -51,6 +53,21 @@ def typical(strengths: Array) -> float:
     cap = ordered[max(len(ordered) - 1 - glaring, 0)]
     total = np.square(np.minimum(ordered, cap)).cumsum()
     return float(ordered[np.searchsorted(total, 0.499 * total[-1])])
+
+
+def _end_of_skewed_noise(snr: Array) -> float:
+    """The SNR up to which peaks are noise, where that has a longer tail than its pits show.
+
+    So it is in clipped, compressed and very dark images. Such noise outnumbers the dots, and its
+    count falls by a steady factor with each unit of SNR.
+    """
+    first, second, rest = np.histogram(snr, [4, 5, 6, np.inf])[0]
+    if second < 20 or second > 0.6 * first or first + second < 3 * rest:
+        return 0.0
+    levels, fall = np.arange(5, 25, 0.25), second / first
+    expected = second / (1 - fall) * fall ** (levels - 5)
+    seen = len(snr) - np.searchsorted(np.sort(snr), levels)
+    return float(levels[np.argmax(expected < np.maximum(0.1 * seen, 0.2))])
 
 
 def _end_of_specks(strength: Array, snr: Array, by_chance: float) -> float:
@@ -75,8 +92,12 @@ def _end_of_specks(strength: Array, snr: Array, by_chance: float) -> float:
         # A dip among dots can be chance, unless it is far below their usual density.
         if here < least - (0 if here < 0.35 * of_dots else 1.5 * chance):
             valley, least = level, here
-    is_tail = near_noise.sum() >= 0.3 * np.sum(strength < valley)
-    return valley if is_tail and least < 0.7 * of_dots else 0.0
+    # Where specks are legion, the dots are too few to raise a hill beyond the valley.
+    for end, legion in (valley, 0 if least < 0.7 * of_dots else 4), (_LAST_SPECKS, 6):
+        below = np.count_nonzero(strength < end)
+        if below > legion * (len(strength) - below) and near_noise.sum() >= 0.25 * below:
+            return end
+    return 0.0
 
 
 def choose_scale(survey: Callable[[int], Peaks], area: float) -> int:
