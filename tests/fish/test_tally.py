@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 from napari_tas import InputError
-from napari_tas.fish.tally import count_histogram, count_points, pattern_table, patterns, regions_at
+from napari_tas.fish.tally import count_points, patterns, regions_at, scored
 
 NUCLEI = pd.DataFrame(
     {"count_red": [2, 3, 2, 9], "count_green": [2, 2, 2, 0], "excluded": ["", "", "", "border"]}
@@ -39,10 +39,8 @@ def test_points_with_too_few_axes_are_refused():
         regions_at(np.zeros((2, 2, 2), int), [(0, 0)])
 
 
-def test_patterns_and_histograms_leave_out_excluded_nuclei():
-    table = pattern_table(NUCLEI)
-    assert table.to_numpy().tolist() == [["2R2G", 2, 2 / 3], ["3R2G", 1, 1 / 3]]
-    assert count_histogram(NUCLEI).to_dict("list") == {"red": [0, 0, 2, 1], "green": [0, 0, 3, 0]}
+def test_patterns_of_the_scored_nuclei():
+    assert sorted(patterns(scored(NUCLEI))) == ["2R2G", "2R2G", "3R2G"]
 
 
 def test_probes_that_are_not_colours_are_spelt_out():
