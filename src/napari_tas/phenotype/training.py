@@ -1,9 +1,11 @@
 """Training and validating a phenotype classifier from labelled files."""
 
+import os
 from concurrent.futures import Executor
 from pathlib import Path
 from typing import Any
 
+from napari_tas.core.errors import InputError
 from napari_tas.core.jobs import Job, Progress, finish
 from napari_tas.io.atomic import PathLike
 from napari_tas.phenotype.cell_labels import CellLabels
@@ -68,6 +70,11 @@ def train_job(
 def evaluate_job(
     source: PathLike | MeasuredSet, settings: TrainSettings, executor: Executor | None = None
 ) -> Job[Evaluation]:
+    if not isinstance(source, MeasuredSet | str | os.PathLike):
+        raise InputError(
+            "Give the path of a folder of class folders, or of a CSV with the columns path and "
+            "class. For arrays, put nt.FeatureExtractor in a scikit-learn Pipeline."
+        )
     if not isinstance(source, MeasuredSet) and Path(source).suffix.lower() == ".json":
         source = CellLabels.load(source).measured()
     if not isinstance(source, MeasuredSet):

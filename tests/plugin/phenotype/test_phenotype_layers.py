@@ -109,6 +109,14 @@ def test_files_of_one_channel_each_are_classified_as_on_disk(tmp_path):
     assert shown["confidence"].item() == field_model().predict(tmp_path)["confidence"][1]
 
 
+def test_the_layers_of_one_array_are_channels_but_separate_arrays_are_not():
+    viewer, field = ViewerModel(), one_cell("golgi")
+    split = add(viewer, field.data)
+    assert channel_layers(viewer, split[1]) == split
+    other = viewer.add_image(field.protein)
+    assert channel_layers(viewer, other) == [other]
+
+
 def test_a_click_on_another_image_does_not_label_the_one_below():
     viewer, field = ViewerModel(), one_cell("golgi")
     labeller = plugin.label_cells(viewer, add(viewer, field.data), viewer.add_labels(field.cells))

@@ -14,8 +14,9 @@ from napari_tas.plugin.sources import require, same_grid
 def channel_layers(viewer: ViewerModel, image: Image) -> list[Image]:
     """The layers from the file of `image`, or from its other channels' files, itself among them."""
     alike, origin = layers_like(viewer, require(image, Image)), _origin(image)
-    if not origin:
-        return [image]
+    if not origin:  # napari adds up the layers into which it splits an array's channels.
+        loose = [layer for layer in alike if not _origin(layer)]
+        return loose if all(layer.blending == "additive" for layer in loose[1:]) else [image]
     files = next(item.files for item in _grouped(alike) if origin in item.files)
     found = [layer for file in files for layer in alike if _origin(layer) == file]
     known = {(_origin(layer), layer.metadata.get("channel")) for layer in found}

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-from qtpy.QtWidgets import QSizePolicy, QWidget
+from qtpy.QtCore import QSize
+from qtpy.QtWidgets import QWidget
 
 from napari_tas.core.arrays import Array
 from napari_tas.core.errors import InputError
@@ -72,9 +73,11 @@ class ExampleGallery(Gallery):
         self._settings = ReadSettings()
         self._caption: Callable[[Any], str] = str
         self.setMinimumHeight(self.gridSize().height() + 4)
-        self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Ignored)
         self.chosen.connect(self._open)
         self.hide()
+
+    def sizeHint(self) -> QSize:
+        return self.minimumSize()  # It grows into whatever room the page has left.
 
     def show_rows(
         self, measured: MeasuredSet, rows: pd.DataFrame, caption: Callable[[Any], str]

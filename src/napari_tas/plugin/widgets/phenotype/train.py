@@ -82,7 +82,7 @@ class TrainPage(Page):
         self.compare_button = host.button(
             "Compare", "Accuracy and time of each feature set on the chosen images.", self.compare
         )
-        self.comparison = TableView("The times to measure and to crop one image are in ms.")
+        self.comparison = TableView("The times to measure and to crop one image are in ms.", 290)
         self.comparison_notes = text_label()
         self.comparison_notes.hide()
 
@@ -161,6 +161,8 @@ class TrainPage(Page):
         self.source = source
         classes = listed["class"].nunique()
         self.about.setText(f"To train on: {source.name}, {len(listed)} images, {classes} classes.")
+        self.comparison.hide()
+        self.comparison_notes.hide()
         self.group.clear()
         self.group.addItem("Each image alone", None)
         columns = listed.columns.difference(["path", "class", "item"], sort=False).tolist()
@@ -189,13 +191,13 @@ class TrainPage(Page):
         shown = table[["features", "regions"]].assign(
             accuracy=table["accuracy"].map("{:.1%}".format),
             ms=table["features_ms"].round(2),
-            cropping=table["cropping_ms"].round(),
+            crop=table["cropping_ms"].round(),
         )
         self.comparison.show_table(shown)
         lines = [*comparison.split_lines(), *comparison.notes, *failure_lines(comparison.failures)]
         self.comparison_notes.setText("\n".join(lines))
         self.comparison_notes.show()
-        self.host.scroll_to(self.comparison_notes)
+        self.host.scroll_to(self.comparison)
         self.host.say("Compared. Choose feature sets under 'What is measured', then train.")
 
 
