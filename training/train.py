@@ -19,7 +19,6 @@ from unet import UNet
 
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 BATCHES_AT_ONCE = 16  # Drawing many batches in one go keeps a GPU busy.
-LEARNING_RATE = 3e-3
 
 
 def depth_inside(labels):
@@ -85,13 +84,22 @@ class Recipe(NamedTuple):
     loss: Callable
     steps: int
     batch: int = 48  # Of 96-pixel crops. Smaller crops come in larger batches.
+    rate: float = 3e-3
     real_share: float = 0.6
     frozen: float = 0  # The last share of the steps, in which batch norm acts as it will in use.
 
 
 RECIPES = {
     "size": Recipe(
-        (16, 24, 48), 2, (1.5, 320), (128, 96, 96, 48, 24), size_targets, size_loss, 20000, 64, 0.4
+        (16, 24, 48),
+        2,
+        (1.5, 320),
+        (128, 96, 96, 48, 24),
+        size_targets,
+        size_loss,
+        20000,
+        64,
+        real_share=0.4,
     ),
     "nuclei": Recipe(
         (24, 48, 96),
@@ -142,8 +150,11 @@ def replayed(step):
     return run
 
 
-def train(sources, recipe, output):
-    network = UNet(recipe.widths, recipe.outputs).to(DEVICE, memory_format=torch.channels_last)
+def train(sources, recipe, output, earlier=None):
+    network = UNet(recipe.widths, recipe.outputs)
+    if earlier:
+        network.load(earlier / output.name)
+    network.to(DEVICE, memory_format=torch.channels_last)
     rate, on_gpu = torch.zeros((), device=DEVICE), DEVICE == "cuda"
     optimiser = torch.optim.AdamW(
         network.parameters(), rate, (0.9, 0.99), weight_decay=0.05, fused=True, capturable=on_gpu
@@ -165,7 +176,7 @@ def train(sources, recipe, output):
             network.train(done <= thawed)
             run = replayed(step) if on_gpu else step
         share = done / recipe.steps
-        rate.fill_(LEARNING_RATE * min(share / 0.03, (1 + math.cos(math.pi * share)) / 2))
+        rate.fill_(recipe.rate * min(share / 0.03, (1 + math.cos(math.pi * share)) / 2))
         total += run(*batch)
         if done % 2000 == 0 or done == recipe.steps:
             print(f"{output.stem} {done}: {total / 2000:.4f}, {time.monotonic() - start:.0f} s")
@@ -182,10 +193,19 @@ if __name__ == "__main__":
     parser.add_argument("--scenes", type=int, default=3000, help="simulated images")
     parser.add_argument("--steps", type=int, help="in place of the recipe's")
     parser.add_argument("--batch", type=int, help="in place of the recipe's")
+    parser.add_argument("--rate", type=float, help="in place of the recipe's learning rate")
+    parser.add_argument("--start", type=Path, help="a folder of weights to go on from")
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
     images = Sources(arguments.data, arguments.parts, arguments.scenes, arguments.seed, DEVICE)
-    changes = {key: value for key in ("steps", "batch") if (value := getattr(arguments, key))}
+    changes = {
+        key: value for key in ("steps", "batch", "rate") if (value := getattr(arguments, key))
+    }
     for name in arguments.networks:
         torch.manual_seed(arguments.seed)
-        train(images, RECIPES[name]._replace(**changes), arguments.output / f"{name}.npz")
+        train(
+            images,
+            RECIPES[name]._replace(**changes),
+            arguments.output / f"{name}.npz",
+            arguments.start,
+        )

@@ -48,6 +48,14 @@ class UNet(nn.Module):
             x = self.block(f"decode{level}", x.contiguous(memory_format=torch.channels_last))
         return F.pixel_shuffle(self.layers["head"](x), 2)
 
+    def load(self, path):
+        """Take over exported weights. Their batch norm stays folded in."""
+        arrays = {name: torch.tensor(array).float() for name, array in np.load(path).items()}
+        for name, layer in list(self.layers.items()):
+            plain = self.layers[name] = layer[0] if isinstance(layer, nn.Sequential) else layer
+            plain.weight = nn.Parameter(arrays[name].permute(3, 2, 0, 1))
+            plain.bias = nn.Parameter(arrays[name + "_bias"])
+
     def export(self, path):
         """Plain half-precision arrays, kernels as (Y, X, in, out), with batch norm folded in."""
         arrays = {}
