@@ -49,7 +49,7 @@ def fingerprint(path: str) -> object:
     try:
         if path.lower().endswith(".zarr"):
             return digest(sorted((str(file), _stamp(file)) for file in Path(path).rglob("*")))
-        return [_stamp(file) for file in (path, *_ome_parts(path))]
+        return [_stamp(path), *map(_stamp, _ome_parts(path))]
     except OSError:
         return None
 
@@ -60,7 +60,7 @@ def _ome_parts(path: str) -> list[Path]:
         import tifffile
 
         with suppress(Exception):  # Reading the image will name the damage.
-            names = re.findall(r'FileName="([^"]+)"', tifffile.tiffcomment(path) or "")
+            names = re.findall(r'FileName="([^"]+)"', str(tifffile.tiffcomment(path)))
             return [*filter(Path.exists, map(Path(path).with_name, sorted({*names})))]
     return []
 

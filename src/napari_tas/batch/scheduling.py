@@ -55,10 +55,11 @@ class _Threads(ThreadPoolExecutor):
     def __init__(self) -> None:
         super().__init__(cores())
         self._seconds = deque([float("inf")] * 5, maxlen=5)
+        self._quick = _QUICK_SECONDS if cores() > 1 else _TICK_SECONDS
 
     def submit(self, call: Callable[..., Any], /, *arguments: Any, **named: Any) -> Future[Any]:
         timed = partial(self._timed, partial(call, *arguments, **named))
-        if statistics.median(self._seconds.copy()) > _QUICK_SECONDS:
+        if statistics.median(self._seconds.copy()) > self._quick:
             return super().submit(timed)
         done: Future[Any] = Future()
         done.set_result(timed())
