@@ -119,8 +119,11 @@ class FishLayers:
 
     def _write_counts(self, nuclei: pd.DataFrame) -> None:
         shapes = self.field.shapes.reindex(nuclei["label"])
-        # On the upper edge, where the text hides no dot.
-        places = np.column_stack([shapes["top"] - self._text_size / 2, shapes["x"]])
+        # On the upper edge, where the text hides no dot, but not off the image onto white.
+        size, width = self._text_size, self.field.labels.shape[-1]
+        rows = np.maximum(shapes["top"] - size / 2, 0.8 * size)
+        margin = min(2.5 * size, width / 2)
+        places = np.column_stack([rows, shapes["x"].clip(margin, width - margin)])
         # Each assignment makes napari lay out all the text again.
         if not np.array_equal(places, self.counts.data):
             self.counts.data = places

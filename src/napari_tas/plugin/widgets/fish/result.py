@@ -1,5 +1,6 @@
 """The assay and its roles, and the sample's histogram and patterns."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -169,7 +170,8 @@ def _histogram(figure: Figure, score: Score) -> None:
             label=role,
         )
     longest = max(score.signals.values(), key=len)
-    axes.set_xticks(range(len(longest)), [bar.name.replace("–", "–\n") for bar in longest])
-    axes.set(xlabel="signals per nucleus", ylabel="nuclei")
+    axes.set_xticks(range(len(longest)), [re.split("[–+]", bar.name)[0] for bar in longest])
+    ranges = "" if longest[-1].name.isdecimal() else " (from 10, in ranges)"
+    axes.set(xlabel=f"signals per nucleus{ranges}", ylabel="nuclei")
     axes.yaxis.get_major_locator().set_params(integer=True, nbins=3)  # type: ignore[call-arg]
     figure.legend(loc="outside upper center", ncols=3, borderaxespad=0, borderpad=0)

@@ -13,6 +13,7 @@ from napari_tas.fish.review.field import FieldReview
 from napari_tas.fish.scoring.assay import Assay
 from napari_tas.fish.scoring.result import LACKS_A_COLOUR
 from napari_tas.fish.scoring.rules import FUSED
+from napari_tas.fish.scoring.table import MAX_COUNT
 from napari_tas.fish.tally import COUNT_PREFIX
 from napari_tas.plugin.fish.session import Session
 from napari_tas.plugin.widgets.base import JobWidget
@@ -143,7 +144,7 @@ class ReviewPanel(QWidget):
             part.widget().deleteLater()
         self.counts = {}
         for index, name in enumerate(names):
-            box = QSpinBox(minimum=-(name == FUSED), maximum=999, keyboardTracking=False)
+            box = QSpinBox(minimum=-(name == FUSED), maximum=MAX_COUNT, keyboardTracking=False)
             box.setSpecialValueText("auto" if name == FUSED else "")
             box.setToolTip("Signals in this nucleus. A count set here overrules its dots.")
             box.valueChanged.connect(functools.partial(self._set_count, name))
