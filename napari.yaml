@@ -28,6 +28,9 @@ contributions:
     - id: napari-tas.fish_sample
       title: Open the simulated FISH field
       python_name: napari_tas.plugin.samples:fish_sample
+    - id: napari-tas.artefacts_sample
+      title: Open the simulated FISH field with artefacts
+      python_name: napari_tas.plugin.samples:artefacts_sample
     - id: napari-tas.read
       title: Open a microscope file or saved layers
       python_name: napari_tas.plugin.reader:get_reader
@@ -71,3 +74,6 @@ contributions:
     - command: napari-tas.fish_sample
       key: fish
       display_name: Two-colour FISH (simulated)
+    - command: napari-tas.artefacts_sample
+      key: artefacts
+      display_name: FISH with artefacts, to train a dot classifier (simulated)

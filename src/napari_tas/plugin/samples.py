@@ -29,11 +29,20 @@ def localisation_sample() -> list[LayerData]:
 
 
 def fish_sample() -> list[LayerData]:
-    """Nuclei with two green signals and mostly three red ones, among some artefacts."""
+    """Nuclei with two green signals and mostly three red ones."""
+    return _fish_layers(0, "simulated FISH")
+
+
+def artefacts_sample() -> list[LayerData]:
+    """The same counts, among false signals that it takes a trained classifier to reject."""
+    return _fish_layers(1, "simulated FISH with artefacts")
+
+
+def _fish_layers(artefacts: float, origin: str) -> list[LayerData]:
     counts = {"red": [2, 3, 3, 3, 3, 3], "green": [2]}
-    field = fish_field(2000, (768, 1024), nuclei=70, counts=counts, artefacts=0.3)
-    probes = [_channel(data, name, name, "simulated FISH") for name, data in field.probes.items()]
-    return [_channel(field.nuclear, "DAPI", "blue", "simulated FISH"), *probes]
+    field = fish_field(2000, (768, 1024), nuclei=70, counts=counts, artefacts=artefacts)
+    probes = [_channel(data, name, name, origin) for name, data in field.probes.items()]
+    return [_channel(field.nuclear, "DAPI", "blue", origin), *probes]
 
 
 def _channel(data: Array, name: str, colormap: str, origin: str, **place: Any) -> LayerData:
