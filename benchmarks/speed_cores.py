@@ -28,11 +28,11 @@ def main() -> None:
     data = data_folder(__doc__)
     print("| job | fields | one core | two cores | ratio | a million fields |\n" + "|---" * 6 + "|")
     with tempfile.TemporaryDirectory() as scratch:
-        fields = write_folder(Path(scratch, "fields"), crops(data, 2000, (512, 768)))
+        fields = write_folder(Path(scratch, "fields"), crops(data, 1200, (512, 768)))
         report("default features, 768×512", "features", fields, "table.csv")
         report("TAS alone, 768×512", "features", fields, "table.csv", "--features", "tas")
         rgb = read_image(data / "fish/cultured/SampleFISH.jpg").data
-        fish = write_folder(Path(scratch, "fish"), (np.rot90(rgb, turn) for turn in range(80)))
+        fish = write_folder(Path(scratch, "fish"), (np.rot90(rgb, turn) for turn in range(60)))
         report("FISH with pictures and report, 852×852", "fish", fish, "results")
 
 
