@@ -48,6 +48,13 @@ def test_what_is_no_count_is_refused_with_its_line(typed, extra, message):
         typed("Cell;HER2;CEP17\n" + ROWS + extra)
 
 
+def test_a_row_for_each_pattern_is_not_taken_for_a_nucleus(typed):
+    rows = "".join(f"{her2};2;{90 if her2 == 2 else 1}\n" for her2 in range(1, 22))
+    with pytest.raises(nt.InputError, match="'number of cells' seems to say how many"):
+        typed("HER2;CEP17;Number of cells\n" + rows)
+    assert typed("Cells;HER2;CEP17\n" + ROWS)[0].nuclei == 20
+
+
 def test_reasons_that_differ_in_spelling_alone_are_one():
     (score,) = nt.score(counts("a", (4, 2)).assign(excluded=["Border", "border.", "x", "No"]))
     assert (score.nuclei, score.excluded) == (1, {"border": 2, "no reason given": 1})

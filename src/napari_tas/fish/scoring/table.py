@@ -19,6 +19,7 @@ _UNSTATED = "no reason given"
 # Among fewer rows, the last could be the sum of the others by chance.
 _ROWS_FOR_A_TOTAL = 10
 _SUMMARY = r"(grand |sub)?(totals?|sums?|means?|averages?|ratio|Σ)\W*"
+_FREQUENCY = r"(.*[ _])?(nuclei|cells)|freq.*|percent.*|%|share|n|number|count"
 
 
 def header(name: object) -> str:
@@ -95,12 +96,27 @@ def nucleus_rows(table: pd.DataFrame, columns: Sequence[str]) -> pd.DataFrame:
         # A row without counts in the middle may be the title of another sample: it is refused.
         used = np.logical_or.accumulate(used[::-1])[::-1]
     rows = table[used]
+    _refuse_frequencies(rows, columns)
     if len(rows) >= _ROWS_FOR_A_TOTAL:
         numbers = rows[list(columns)].apply(pd.to_numeric, errors="coerce")
         if numbers.iloc[-1].equals(numbers.iloc[:-1].sum()) and numbers.iloc[-1].sum() >= len(rows):
             fault = "these are the sums of the rows above. Delete the row, or write Total before it"
             refuse_rows(rows.iloc[-1:, 0], pd.Series([True]), fault)
     return rows
+
+
+def _refuse_frequencies(rows: pd.DataFrame, columns: Sequence[str]) -> None:
+    """A row for each pattern, with how often it was seen, would score as one nucleus each."""
+    for name in rows.columns.drop(columns):
+        if re.fullmatch(_FREQUENCY, name):
+            numbers = pd.to_numeric(text(rows[name]).str.rstrip("% "), errors="coerce")
+            is_serial = (numbers.diff() == 1).sum() >= (len(rows) - 1) / 2
+            repeats = rows.filter([*columns, "sample"]).duplicated().any()
+            if numbers.max() > 1 and not is_serial and not repeats:
+                raise InputError(
+                    f"The column '{name}' seems to say how many nuclei show each pattern. Give "
+                    "each nucleus a row of its own, or rename the column if it means otherwise."
+                )
 
 
 def exclusions(table: pd.DataFrame, prefix: str = "") -> "pd.Series[str]":
