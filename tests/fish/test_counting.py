@@ -45,6 +45,17 @@ def test_a_simulated_field_is_counted_exactly_from_the_images_alone():
     assert (result.dots["accepted"] == (result.dots["reason"] == "")).all()
 
 
+def test_a_signal_on_the_rim_counts_in_our_outlines_but_not_in_given_ones():
+    stain = expose(STAIN)
+    labels = nt.segment_nuclei(stain)
+    rims = [(y, x + np.argmin(labels[y, x:] > 0) + 1) for y, x in CENTRES.astype(int)]
+    probes = {"red": expose(probe(LEFT, rims, CENTRES - 30), 1)}
+    result = nt.count_dots(stain, probes)
+    assert counts(result) == [2] * 6
+    assert (result.dots["label"] == regions_at(result.labels, positions(result.dots))).all()
+    assert counts(nt.count_dots(stain, probes, nuclei=labels)) == [1] * 6
+
+
 def test_a_blank_field_gives_empty_tables():
     result = nt.count_dots(np.zeros((64, 64)), {"red": np.zeros((64, 64))})
     assert result.dots.empty

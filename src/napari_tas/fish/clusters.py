@@ -35,7 +35,8 @@ class _Patch(NamedTuple):
         wide = self.extent >= _WIDE * (1.5 if self.saturated else 1)
         is_group = wide or (peaks > 1 and not self.saturated)
         peaks = max(peaks, 1)
-        large = self.light >= 7 * peaks or (is_group and self.light >= (peaks + 1.5) * unit.most)
+        explained = 2.5 * unit.most + (peaks - 1) * (1 + unit.most) / 2
+        large = self.light >= explained and (is_group or self.light >= 7 * peaks)
         # Signals that run together add up and show as peaks, whereas haze is low and smooth.
         heaped = seeds > 0 and self.level >= (1.0 if seeds < 3 else 0.7)
         return large and (self.saturated or heaped)

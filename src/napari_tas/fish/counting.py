@@ -19,6 +19,7 @@ from napari_tas.fish.detection.paper import paper_level
 from napari_tas.fish.dots import find_candidates_job, presented
 from napari_tas.fish.doublets import merge_doublets
 from napari_tas.fish.learning.paper_features import nucleus_features, signal_features
+from napari_tas.fish.rim import take_in_rim_dots
 from napari_tas.fish.settings import FishSettings
 from napari_tas.fish.signal_unit import single_signals
 from napari_tas.fish.tally import COUNT_PREFIX, sum_by_region
@@ -97,6 +98,8 @@ def count_dots_job(
     if settings.reject_crosstalk:
         channels, shared_detail = unmix(stain, channels)
     dots = yield from _candidates_job(channels, settings)
+    if nuclei is None and settings.dot_method == "local":
+        take_in_rim_dots(dots, stain.nuclei)
     if settings.reject_crosstalk:
         yield Progress("Comparing channels")
         reject_crosstalk(dots, images, stain.image, shared_detail)

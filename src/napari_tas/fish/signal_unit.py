@@ -14,6 +14,7 @@ from napari_tas.fish.detection.verdicts import SURE_SNR, typical
 _WIDEST_ALONE, _WIDEST_CROWDED = 2.2, 1.2
 _DIMMEST = 0.08  # of the typical peak, which may be a cluster
 _CLEAR_SNR = 8.0
+_MOST_LIGHT = 5  # in usual signals: anything brighter may be a cluster
 
 
 class Unit(NamedTuple):
@@ -75,10 +76,9 @@ def _usual_signal(dots: Candidates) -> tuple[Unit, bool]:
     narrow = np.quantile(size[singles], 0.25, method="lower")
     usual = singles & (size <= 1.3 * narrow)
     # Crowded peaks stand on one another, so the lower ones are the single ones.
-    unit = (
-        np.median(size[usual]),
-        np.median(depth[usual]),
-        np.quantile(height[usual], 0.25 if few else 0.5),
-    )
-    lights = (height * size**2)[singles & (size <= 1.3 * unit[0])] / (unit[2] * unit[0] ** 2)
-    return Unit(*unit, 1.5 if few else np.quantile(lights, 0.9).clip(1.5, 2.5)), crowded
+    level = np.quantile(height[usual], 0.25 if few else 0.5)
+    unit = Unit(np.median(size[usual]), np.median(depth[usual]), level)
+    lights = (height / level * (size / unit.size) ** 2)[singles]
+    if lights.min() < _MOST_LIGHT and not few:
+        unit = unit._replace(most=max(np.quantile(lights[lights < _MOST_LIGHT], 0.92), unit.most))
+    return unit, crowded

@@ -17,7 +17,7 @@ _HIGHEST_VALLEY, _LAST_SPECKS = 0.4, 0.6  # of the typical dot
 _NEGLIGIBLE = 0.1  # of the typical dot
 _HALF_BIN = 2**0.25
 _PLENTY = 80  # evidence for a scale, beyond which coarser ones need no look
-_AMPLE_SNR = 50.0  # a dot a sixth as bright is then still sure
+_AMPLE_SNR = 20.0  # of the dimmer dots, at which none is likely to be missed
 
 
 def stand_out(
@@ -110,11 +110,11 @@ def choose_scale(survey: Callable[[int], Peaks], area: float) -> int:
         evidence.append(_evidence(survey(len(evidence)), len(evidence)))
     scale = int(np.argmax(np.array(evidence) >= 0.2 * max(evidence)))
     found = _accepted(survey(scale), scale, area)
-    while scale + 1 < len(SCALES) and len(found.snr) and np.median(found.snr) < _AMPLE_SNR:
+    while scale + 1 < len(SCALES) and len(found.snr) and np.quantile(found.snr, 0.1) < _AMPLE_SNR:
         more = _accepted(survey(scale + 1), scale + 1, area)
-        if len(more.snr) <= 1.02 * len(found.snr) or SCALES[scale + 1] > 1.3 * np.median(
-            more.sigma
-        ):
+        # A coarser scale can merge neighbours, which is worth it only where dots are lost.
+        needed = len(found.snr) + 1 + len(found.snr) // 100 * 2
+        if len(more.snr) < needed or SCALES[scale + 1] > 1.3 * np.median(more.sigma):
             break
         # More peaks are no gain if they are texture: the dots already seen must become clearer.
         if np.median(np.sort(more.snr)[-len(found.snr) :]) < 1.15 * np.median(found.snr):
