@@ -89,6 +89,12 @@ def test_a_bright_speck_changes_no_other_dot(sigma):
     assert len(dots) <= 4
 
 
+def test_dim_dots_near_the_noise_are_no_specks_beside_six_times_brighter_ones():
+    places = grid((400, 400), 40)
+    dots = nt.detect_dots(expose(light((400, 400), places, height=np.resize([80, 480], 81))))
+    assert len(dots) >= 77
+
+
 def test_a_dozen_bright_specks_hide_no_dots():
     places, debris = grid((400, 400), 50), grid((400, 400), 100) + 25
     image = light((400, 400), places, height=140) + light((400, 400), debris, 2, 9000, 0)

@@ -99,7 +99,7 @@ def count_dots_job(
         channels, shared_detail = unmix(stain, channels)
     dots = yield from _candidates_job(channels, settings)
     if nuclei is None and settings.dot_method == "local":
-        take_in_rim_dots(dots, stain.nuclei)
+        take_in_rim_dots(dots, np.asarray(stain.nuclei))
     if settings.reject_crosstalk:
         yield Progress("Comparing channels")
         reject_crosstalk(dots, images, stain.image, shared_detail)
@@ -229,8 +229,9 @@ def _signals_job(
 
 
 def _nuclei_table(stain: Channel, dots: Candidates, probes: Collection[str]) -> pd.DataFrame:
-    flat = Channel.checked(stain.image, None, stain.spacing, len(np.shape(stain.nuclei)) == 2)
-    table = describe_nuclei(stain.nuclei, flat.image, flat.spacing)
+    labels: LazyArray = stain.nuclei
+    flat = Channel.checked(stain.image, None, stain.spacing, len(labels.shape) == 2)
+    table = describe_nuclei(labels, flat.image, flat.spacing)
     parts = {COUNT_PREFIX: dots["signals"], "clustered_": dots["signals"] * dots["cluster"]}
     counts = {
         prefix + name: sum_by_region(table["label"], dots["label"], part * (dots["probe"] == name))

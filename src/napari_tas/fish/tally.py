@@ -35,7 +35,8 @@ def regions_at(labels: LazyArray, points: ArrayLike) -> Array:
     found = np.zeros(len(points), np.int64)
     if inside.any():
         index = tuple(nearest[inside].astype(np.intp).T)
-        found[inside] = np.asarray(getattr(labels, "vindex", labels)[index])
+        pointwise: LazyArray = getattr(labels, "vindex", labels)
+        found[inside] = np.asarray(pointwise[index])
     return found
 
 

@@ -70,7 +70,7 @@ def fit_dots(values: Array, centres: Array, sigmas: Array, stretch: float) -> Fi
     scratch = np.ones((3, 2 * _MAX_RADIUS + 1, 4)), np.empty((3, 4, 4)), np.empty((free, free + 1))
     _refine(values.copy(), boxes, dots, low, high, np.ones(len(dots)), *scratch)
     sharpness = (step / np.maximum(top - dots[:, _BASE], 1e-30)).clip(0, 1)
-    return Fit(dots[:, _CENTRE], *dots[:, [_HEIGHT, _SIGMA, _SIGMA_Z]].T, sharpness)
+    return Fit(dots[:, _CENTRE], dots[:, _HEIGHT], dots[:, _SIGMA], dots[:, _SIGMA_Z], sharpness)
 
 
 def _first_look(values: Array, nearest: Array, boxes: Array) -> tuple[Array, Array, Array]:

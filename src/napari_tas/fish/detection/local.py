@@ -41,7 +41,7 @@ class _Searched:
         size = self.space.pixels.values[:, *crop].size
         if self.nuclei is None:
             return size
-        nuclei = self.nuclei[..., *crop]
+        nuclei = self.nuclei[..., crop[0], crop[1]]
         return size * int(np.count_nonzero(nuclei)) / nuclei.size
 
     def dot_like(self, scale: int) -> Peaks:

@@ -77,7 +77,8 @@ def _end_of_specks(strength: Array, snr: Array, by_chance: float) -> float:
     not like that: they stand clear of the noise, or are no commoner than brighter ones.
     """
     near_noise = (snr < SURE_SNR) & (strength < DIM)
-    if near_noise.sum() < _CANDIDATES_PER_LIKELY * by_chance + 3:
+    faintest = np.count_nonzero(near_noise & (snr < _LIKELY_SNR))
+    if faintest < max(1.5 * _CANDIDATES_PER_LIKELY * by_chance + 3, 0.3 * near_noise.sum()):
         return 0.0
     level, ordered = float(np.median(strength[near_noise])), np.sort(strength)
 
