@@ -6,13 +6,33 @@ import importlib
 import os
 import pkgutil
 import sys
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from napari_tas.cli import commands
 from napari_tas.cli.console import say
 from napari_tas.core.errors import describe
+
+_SECTIONS = {
+    "Start here": ("demo", "preview"),
+    "Phenotypes": ("features", "train", "evaluate", "predict"),
+    "FISH": ("fish", "score"),
+}
+
+
+class _Overview(TyperGroup):
+    """Lists the main commands by job, above the rest, and cuts no summary short."""
+
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        main = {name for names in _SECTIONS.values() for name in names}
+        rest = [name for name in self.commands if name not in main]
+        for title, names in {**_SECTIONS, "More": rest}.items():
+            with formatter.section(title):
+                formatter.write_dl(
+                    [(f"{name:10}", self.commands[name].get_short_help_str(200)) for name in names]
+                )
 
 
 def _print_version(asked: bool) -> None:
@@ -23,17 +43,18 @@ def _print_version(asked: bool) -> None:
         raise typer.Exit
 
 
-def _overview(
+def _root(
     version: Annotated[
         bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
     ] = False,
 ) -> None:
-    """Classify cell phenotypes and count FISH dots. Start with: napari-tas demo"""
+    """Classify cell phenotypes and count FISH dots."""
 
 
 def build_app() -> typer.Typer:
     app = typer.Typer(
-        callback=_overview,
+        cls=_Overview,
+        callback=_root,
         no_args_is_help=True,
         add_completion=False,
         rich_markup_mode=None,  # Rich help takes longer to load than all the rest.
