@@ -14,16 +14,20 @@ from napari_tas.segmentation.scaling import rescaled, restored
 
 # Planes are rescaled so that a typical nucleus is this many pixels across.
 WORKING_DIAMETER = 22
+# Enlarging small nuclei further than this only costs time.
+_ENOUGH_ZOOM, _LEAST_WORKING_DIAMETER = 1.6, 16
 # The network gives the way to a nucleus's centre in units of this many pixels.
 _WAY_UNIT = 8
 _CORE_DEPTH = 0.45
-_SMALLEST_AREA = 12
+# Anything smaller is a crumb, unless a side of the image cuts it.
+_SMALLEST_AREA, _SMALLEST_CUT_AREA = 40, 6
 _LEAST_CONFIDENCE = 0.8
 
 
 def by_network(plane: Array, diameter: float) -> Array:
     """Each pixel that the network takes for nuclear joins the centre that it points to."""
-    maps = network("nuclei")(rescaled(plane, WORKING_DIAMETER / diameter))
+    working = min(max(_ENOUGH_ZOOM * diameter, _LEAST_WORKING_DIAMETER), WORKING_DIAMETER)
+    maps = network("nuclei")(rescaled(plane, working / diameter))
     return restored(_grouped(maps), maps[0], plane.shape)
 
 
@@ -40,7 +44,9 @@ def _grouped(maps: Array) -> Array:
     ids = labels[pixels]
     area = np.bincount(ids, minlength=count + 1)
     confidence = np.bincount(ids, expit(inside[pixels]), count + 1) / area.clip(1)
-    return labels * ((area >= _SMALLEST_AREA) & (confidence >= _LEAST_CONFIDENCE))[labels]
+    smallest = np.full(count + 1, _SMALLEST_AREA)
+    smallest[labels[[0, -1]]] = smallest[labels[:, [0, -1]]] = _SMALLEST_CUT_AREA
+    return labels * ((area >= smallest) & (confidence >= _LEAST_CONFIDENCE))[labels]
 
 
 def by_threshold(plane: Array, diameter: float) -> Array:

@@ -1,6 +1,7 @@
 """What lies across the outline of each nucleus, seen along rays from its centre."""
 
 import numpy as np
+from scipy.ndimage import maximum_filter1d
 
 from napari_tas.core.arrays import Array, LazyArray
 from napari_tas.features.regions import Regions
@@ -40,6 +41,21 @@ class Outlines:
         met = self._neighbours
         alike = (met[:, :, None] == met[:, None, :]).sum(axis=2)
         return (alike * (met > 0)).max(axis=1) / _RAYS
+
+    def crowding(self) -> Array:
+        """The share of the rays that end at any neighbour."""
+        return (self._neighbours > 0).mean(axis=1)
+
+    def waist(self) -> Array:
+        """How far the outline is pinched from two opposite sides, as a share of the radius."""
+        radii, dents = self._radii + 0.5, np.zeros_like(self._radii)
+        for rays in (2, 4, 6):
+            left, right = np.roll(radii, rays, 1), np.roll(radii, -rays, 1)
+            chord = 2 * left * right * np.cos(2 * np.pi * rays / _RAYS) / (left + right)
+            # Half a pixel is only the outline's roughness.
+            dents = np.maximum(dents, 1 - (radii + 0.5) / chord)
+        opposite = np.roll(maximum_filter1d(dents, _RAYS // 2 - 1, mode="wrap"), _RAYS // 2, 1)
+        return np.minimum(dents, opposite).max(axis=1)
 
     def edge_width(self, image: LazyArray, diameters: Array) -> Array:
         """In pixels: the stain's whole fall across the outline, over its steepest slope."""

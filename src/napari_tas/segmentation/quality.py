@@ -18,6 +18,9 @@ OUT_OF_FOCUS = "out of focus"
 AREA_FACTOR = 4
 # Two equal discs share a fifth of their outlines when a tenth of their area overlaps.
 _MOST_CONTACT = 0.2
+_MOST_CROWDING = 1 / 3
+# A region pinched more than this is likely two nuclei.
+_MOST_WAIST = 0.06
 # An edge is blurred when it is this many times as wide as the median and this share of the
 # nucleus's diameter. Where all are blurred alike, the larger share decides alone.
 _BLUR_FACTOR, _BLUR_SHARE, _HOPELESS_SHARE = 1.8, 0.2, 0.36
@@ -59,11 +62,12 @@ def describe_nuclei(
     usual_area, usual_edge = _usual(area[~cut]), _usual(edge[~cut])
     blurred = (edge > _BLUR_FACTOR * usual_edge) & (edge > _BLUR_SHARE * diameter)
     blurred |= edge > _HOPELESS_SHARE * diameter
+    clumped = (outlines.crowding() > _MOST_CROWDING) | (outlines.waist() > _MOST_WAIST)
     reasons = {
         BORDER: cut,
         TOO_SMALL: area < usual_area / AREA_FACTOR,
         TOO_LARGE: area > usual_area * AREA_FACTOR,
-        OVERLAPPING: contact > _MOST_CONTACT,
+        OVERLAPPING: (contact > _MOST_CONTACT) | clumped,
         OUT_OF_FOCUS: blurred & (edge > _SHARP_PIXELS),
     }
     unit = np.sqrt(np.prod(spacing[-2:])) if spacing else 1.0
