@@ -80,8 +80,8 @@ def test_failures_are_listed_and_a_previewed_field_opens(tmp_path, viewer, dock,
     assert "b.tif: It is truncated" in widget.notes.toPlainText()
 
 
-@pytest.mark.parametrize("ending", ["cancel", "deleteLater"])
-def test_cancelling_or_closing_ends_the_job_and_frees_its_files(viewer, qtbot, ending):
+@pytest.mark.parametrize("ending", ["cancel", "close the dock"])
+def test_cancelling_or_closing_ends_the_job_and_frees_its_files(viewer, dock, qtbot, ending):
     started, closed = threading.Event(), threading.Event()
 
     def endless():
@@ -93,9 +93,12 @@ def test_cancelling_or_closing_ends_the_job_and_frees_its_files(viewer, qtbot, e
         finally:
             closed.set()
 
-    widget, job = BatchWidget(viewer), endless()
+    widget, job = dock(BatchWidget), endless()
     widget.start(job, pytest.fail)
     qtbot.waitUntil(started.is_set)
-    getattr(widget, ending)()
+    if ending == "cancel":
+        widget.cancel_button.click()
+    else:
+        widget.parent().title.close_button.click()
     qtbot.waitUntil(closed.is_set)
     qtbot.waitUntil(lambda: not QThreadPool.globalInstance().activeThreadCount())

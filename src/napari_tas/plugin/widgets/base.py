@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 import napari
 from napari.qt.threading import create_worker
-from qtpy.QtCore import QSize
+from qtpy.QtCore import QEvent, QSize
 from qtpy.QtOpenGLWidgets import QOpenGLWidget
 from qtpy.QtWidgets import (
     QApplication,
@@ -62,6 +62,11 @@ class JobWidget(QWidget):
 
     def sizeHint(self) -> QSize:
         return QSize(380, 640)
+
+    def changeEvent(self, event: QEvent) -> None:
+        if event.type() == QEvent.Type.ParentChange and self.parent() is None:
+            self.cancel()  # This is how napari closes a dock; the widget lives on.
+        super().changeEvent(event)
 
     @property
     def busy(self) -> bool:
