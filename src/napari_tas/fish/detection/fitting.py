@@ -48,8 +48,13 @@ class Fit(NamedTuple):
     sharpness: Array  # the brightest pixel's step down to its four neighbours, over its height
 
 
-def fit_dots(values: Array, centres: Array, sigmas: Array, stretch: float) -> Fit:
-    """Least squares from (n, 3) `centres` in a ZYX image; `stretch` is σ in z over σ in x."""
+def fit_dots(
+    values: Array, centres: Array, sigmas: Array, stretch: float, rough: Array | bool = False
+) -> Fit:
+    """Least squares from (n, 3) `centres` in a ZYX image; `stretch` is σ in z over σ in x.
+
+    The `rough` dots get one step only.
+    """
     depths = (sigmas * stretch).clip(0.8, 5)
     radii = np.ceil(2.5 * np.column_stack([depths, sigmas, sigmas]) + 0.5).clip(3, _MAX_RADIUS)
     nearest = centres.round().astype(np.intp)
@@ -68,7 +73,8 @@ def fit_dots(values: Array, centres: Array, sigmas: Array, stretch: float) -> Fi
     high = np.column_stack(highest).clip(None, [np.inf, np.inf, rows, columns, 30, last[0], 12])
     free = 5 if len(values) == 1 else 7
     scratch = np.ones((3, 2 * _MAX_RADIUS + 1, 4)), np.empty((3, 4, 4)), np.empty((free, free + 1))
-    _refine(values.copy(), boxes, dots, low, high, np.ones(len(dots)), *scratch)
+    rounds = np.where(rough, 1, np.full(len(dots), _ROUNDS))
+    _refine(values.copy(), boxes, dots, low, high, rounds, *scratch)
     sharpness = (step / np.maximum(top - dots[:, _BASE], 1e-30)).clip(0, 1)
     return Fit(dots[:, _CENTRE], dots[:, _HEIGHT], dots[:, _SIGMA], dots[:, _SIGMA_Z], sharpness)
 
@@ -94,7 +100,7 @@ def _refine(
     dots: Array,
     low: Array,
     high: Array,
-    moved: Array,
+    rounds: Array,
     profiles: Array,
     sums: Array,
     system: Array,
@@ -104,17 +110,19 @@ def _refine(
     for turn in range(_ROUNDS + 1):
         for n in range(len(dots)):
             dot, box = dots[n], boxes[n]
-            # The first step is never the last, as the neighbours have yet to make theirs.
-            if turn > 2 and moved[n] < _SETTLED:
+            if turn > rounds[n]:
                 continue
             if turn:
                 _set_profiles(dot, box, profiles)
                 _normal_matrix(box, profiles, sums, system)
                 _add_residual(residual, box, dot, profiles, system)
                 _paint(residual, box, dot[_HEIGHT], profiles)
-                moved[n] = _solve(system)
+                moved = _solve(system)
+                # A small first step is not the last, as the neighbours have yet to make theirs.
+                if turn > 1 and moved < _SETTLED:
+                    rounds[n] = turn
                 for i in range(free):
-                    system[i, free] *= dot[_UNIT[i]] / max(1.0, 2 * moved[n])
+                    system[i, free] *= dot[_UNIT[i]] / max(1.0, 2 * moved)
                 for i in range(free):
                     dot[i] = min(max(dot[i] + system[i, free], low[n, i]), high[n, i])
             _set_profiles(dot, box, profiles)

@@ -111,7 +111,8 @@ def _measure(
     """The peaks and hot pixels that a tile owns, and their columns on the whole image's grid."""
     space = searched.space
     peaks, hot = space.peaks(scale), space.hot_pixels
-    fit = fit_dots(space.pixels.values, peaks.centre, peaks.sigma, stretch)
+    hopeless = peaks.snr < 1.25 * space.least_snr
+    fit = fit_dots(space.pixels.values, peaks.centre, peaks.sigma, stretch, hopeless)
     # A dot at the rim stays in the nucleus that holds its peak.
     strayed = (searched.labels(fit.centre) == 0) & (searched.labels(peaks.centre) != 0)
     pixel = np.floor(peaks.centre + 0.5)

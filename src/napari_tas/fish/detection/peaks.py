@@ -65,7 +65,7 @@ class ScaleSpace:
 
     def __init__(self, pixels: Pixels, aspect: float | None, sensitivity: float = 1.0) -> None:
         self.pixels, self._aspect = pixels, aspect
-        self._least_snr = CANDIDATE_SNR / max(sensitivity, 1)
+        self.least_snr = CANDIDATE_SNR / max(sensitivity, 1)
         self._octaves = [(pixels.filled, pixels.known)]
         self._found: dict[int, Peaks] = {}
         self.hot_pixels, self.hot_heights = self._mend_hot_pixels()
@@ -115,13 +115,13 @@ class ScaleSpace:
         factor, sigma = binning(scale), SCALES[scale % 2]
         # Sharpening parts dots that touch. The curvature is twice the step down that it adds.
         gain = _SHARPENING * sigma**2
-        least = noise.lower_bound() * np.float32(gain * self._least_snr / 2)
+        least = noise.lower_bound() * np.float32(gain * self.least_snr / 2)
         sharp, where = summits(smooth, gain, least, CELL)
         if known is not None:
             where = where[known[tuple(where.T)] >= 0.5]
         shapes = _shapes(smooth, where, sigma)
         local = noise.at(where, shapes.base, shapes.top)
-        kept = np.flatnonzero(shapes.curvature > self._least_snr * local)
+        kept = np.flatnonzero(shapes.curvature > self.least_snr * local)
         kept = kept[_stand_apart(sharp, where[kept], (2 * sigma**2 + gain / 2) * local[kept])]
         centre, top, base, curvature, variance, ridge = (column[kept] for column in shapes)
 
