@@ -98,7 +98,7 @@ def main():
     time_dots("Dots, 1.2 megapixels, γH2AX", iio.imread(data / "fish/speckles/1-162hrh2ax2.tif"))
     time_dots("Dots, 1.4 megapixels of noise", scattered((1030, 1349), 0, rng))
     time_dots("100,000 simulated dots in 4096²", scattered((4096, 4096), 100_000, rng))
-    time_dots("2,000 simulated dots in 30 × 512²", scattered((30, 512, 512), 2000, rng))
+    time_dots("1,000 simulated dots in 30 × 384²", scattered((30, 384, 384), 1000, rng))
     for name, field in fields.items():
         time_field(f"Whole field, 1.4 megapixels, {name}", *field)
     print("\n| first call | after installing | in a new process |\n" + "|---" * 3 + "|")
