@@ -9,6 +9,9 @@ from pathlib import Path
 import pytest
 from napari.components import ViewerModel
 
+import napari_tas as nt
+from napari_tas import plugin
+
 ROOT = Path(__file__).parents[1]
 PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/*.md"))]
 MODULES_WITH_EXAMPLES = [
@@ -53,3 +56,8 @@ def test_docstring_examples_hold(module):
 @pytest.fixture(autouse=True)
 def in_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+
+
+def test_the_api_page_lists_every_public_name():
+    listed = set(re.findall(r"`(?:nt\.)?(\w+)", (ROOT / "docs/api.md").read_text("utf-8")))
+    assert {*nt.__all__, *plugin.__all__} - listed == {"__version__"}

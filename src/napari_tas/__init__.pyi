@@ -18,11 +18,13 @@ from .fish.learning.training import train_dots as train_dots
 from .fish.review.session import Review as Review
 from .fish.scoring.cutoff import derive_cutoff as derive_cutoff
 from .fish.scoring.score import score as score
+from .fish.scoring.settings import ScoreSettings as ScoreSettings
 from .fish.tally import count_points as count_points
 from .io.reading import read_image as read_image
 from .learning.classifier import TunedClassifier as TunedClassifier
 from .learning.network import HierarchicalClassifier as HierarchicalClassifier
 from .learning.network import SimpleClassifier as SimpleClassifier
+from .learning.validation import cross_validate as cross_validate
 from .models import load_model as load_model
 from .phenotype.class_map import class_map as class_map
 from .phenotype.comparison import compare as compare
@@ -35,6 +37,7 @@ from .phenotype.training import evaluate as evaluate
 from .phenotype.training import train as train
 from .segmentation.cells import segment_cells as segment_cells
 from .segmentation.nuclei import segment_nuclei as segment_nuclei
+from .segmentation.quality import describe_nuclei as describe_nuclei
 from .simulate.fish import fish_field as fish_field
 from .simulate.localisation import localisation_field as localisation_field
 from .simulate.localisation import write_training_set as write_training_set
