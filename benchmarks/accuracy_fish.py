@@ -67,9 +67,9 @@ def noise_rows():
 
 
 def counted_nuclei(result, truth, counts):
-    """Scored nuclei with all counts exact, scored nuclei, whole ones scored, and whole ones.
+    """Scored nuclei that are exact, real and all; then whole true nuclei that are scored, and all.
 
-    A scored nucleus that overlaps no true one by more than half of their union is wrong.
+    A nucleus is real if it overlaps a true one by more than half of their union.
     """
     shared = contingency_table(truth.astype(int), result.labels, sparse_type="array").toarray()
     table = result.nuclei[result.nuclei["excluded"] == ""]
@@ -79,7 +79,7 @@ def counted_nuclei(result, truth, counts):
     exact = np.all([table[f"count_{name}"] == counts[name][true] for name in counts], axis=0)
     whole = np.setdiff1d(clear_border(truth), 0)
     scored = np.isin(whole, true[matched])
-    return np.array([np.sum(matched & exact), len(table), scored.sum(), len(whole)])
+    return np.array([np.sum(matched & exact), matched.sum(), len(table), scored.sum(), len(whole)])
 
 
 def planted_row(name, paths):
@@ -91,15 +91,15 @@ def planted_row(name, paths):
             probes[probe], counts[probe] = plant(nuclear, truth, rng)
         ours += counted_nuclei(nt.count_dots(nuclear, probes), truth, counts)
         given += counted_nuclei(nt.count_dots(nuclear, probes, nuclei=truth), truth, counts)
-    print(
-        f"| {name} | {ours[3]} | {ours[2] / ours[3]:.1%} | {ours[0] / ours[1]:.1%} "
-        f"| {given[0] / given[1]:.1%} |"
-    )
+    exact, real, scored, whole_scored, whole = ours
+    shares = whole_scored / whole, exact / scored, exact / real, given[0] / given[2]
+    print(f"| {name} | {whole} | " + " | ".join(f"{share:.1%}" for share in shares) + " |")
 
 
 def planted_rows(data):
-    print("| simulated dots in | whole nuclei | scored | both exact | with the true outlines |")
-    print("|---" * 5 + "|")
+    exact = "both counts exact | without false nuclei | with the true outlines"
+    print(f"| simulated dots in | whole nuclei | scored | {exact} |")
+    print("|---" * 6 + "|")
     planted_row("dsb2018, held out", accuracy_nuclei.dsb2018(data, ["test"]))
     for name in ("u2os", "nih3t3"):
         planted_row(name, sorted((data / "nuclei" / name / "images").glob("*.png")))
