@@ -1,3 +1,6 @@
+import filecmp
+
+import imageio.v3 as iio
 import psutil
 import pytest
 
@@ -17,6 +20,8 @@ def test_a_scheduler_gives_the_local_table_even_when_a_worker_is_killed(tmp_path
     scenes = [(texture(s, (200, 200)).astype("u2"), {"S": s}) for s in range(3)]
     write_czi(tmp_path / "in/0 large.czi", scenes)
     local = nt.measure_files(tmp_path / "in", tmp_path / "local.csv", features="tas").table
+    iio.imwrite(tmp_path / "fish.png", nt.fish_field(0, (200, 200), nuclei=4).rgb())
+    nt.fish_files(tmp_path / "fish.png", tmp_path / "local")
     with distributed.LocalCluster(
         n_workers=2,
         threads_per_worker=1,
@@ -31,19 +36,13 @@ def test_a_scheduler_gives_the_local_table_even_when_a_worker_is_killed(tmp_path
         next(step for step in job if step.done >= 3)
         victim.kill()
         assert not finish(job).failures
-        cli(
-            "features",
-            tmp_path / "in",
-            "--features",
-            "tas",
-            "--scheduler",
-            address,
-            "-o",
-            tmp_path / "b.csv",
-        )
-    assert (
-        (tmp_path / "a.csv").read_bytes() == (tmp_path / "b.csv").read_bytes() == local.read_bytes()
-    )
+        remote = "--scheduler", address
+        cli("features", tmp_path / "in", "--features", "tas", *remote, "-o", tmp_path / "b.csv")
+        cli("fish", tmp_path / "fish.png", *remote, "-o", tmp_path / "remote")
+    for name in ("a.csv", "b.csv"):
+        assert (tmp_path / name).read_bytes() == local.read_bytes()
+    for name in ("nuclei.csv", "dots.csv"):
+        assert filecmp.cmp(tmp_path / "remote" / name, tmp_path / "local" / name, shallow=False)
 
 
 def test_a_wrong_address_gets_a_plain_message():
