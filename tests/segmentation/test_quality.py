@@ -40,11 +40,11 @@ def test_each_fault_has_its_reason(slide):
 
 
 def test_found_nuclei_with_faults_stay_in_the_table(slide):
-    image, labels = slide
-    table = describe_nuclei(nt.segment_nuclei(image), image)
-    true_ids = labels[tuple(table[["y", "x"]].round().astype(int).T.to_numpy())]
-    reasons = dict(zip(true_ids, table["excluded"], strict=True))
-    assert [reasons.get(label) for label in range(1, 10)] == [reason for _, reason in CASES[:9]]
+    image, _ = slide
+    found = nt.segment_nuclei(image)
+    reasons = describe_nuclei(found, image).set_index("label")["excluded"]
+    cases = [case for case in CASES if case[1] != "too small"]  # That one passes for debris.
+    assert [reasons[found[y, x]] for (y, x, _), _ in cases] == [reason for _, reason in cases]
 
 
 def test_two_nuclei_in_one_region_overlap_but_a_bean_or_a_rod_does_not():
