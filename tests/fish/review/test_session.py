@@ -91,3 +91,12 @@ def test_damaged_reviews_open_or_are_refused(tmp_path):
         except nt.InputError:
             refused += 1
     assert refused > 20
+
+
+def test_a_review_too_large_to_open_is_not_saved(tmp_path, monkeypatch):
+    monkeypatch.setattr("napari_tas.fish.review.session.MAX_NUCLEUS_PIXELS", 2000)
+    review = review_of("a/1.tif", "a/2.tif")
+    review.fields[0].decide(1, excluded=True)
+    with pytest.raises(nt.InputError, match="larger than a review can hold"):
+        review.save(tmp_path / "review.json")
+    assert review.unsaved

@@ -219,8 +219,7 @@ class FieldReview:
         return pd.concat([untouched, gone, new]).sort_index()
 
     def _adopt_outlines(self, earlier: "FieldReview") -> int:
-        if earlier.labels is self.labels:
-            self.set_history(earlier.automatic_runs, earlier.erased_runs)
+        if earlier.labels is self.labels:  # This count was made of the painted labels.
             return 0
         painted = outlines.runs_with(earlier.runs, earlier._repainted)
         erased = outlines.runs_with(earlier.automatic_runs, earlier._repainted)

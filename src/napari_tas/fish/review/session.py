@@ -109,6 +109,11 @@ class Review:
             write_table(self.table(kind), Path(folder, f"{kind}.csv"))
 
     def save(self, path: PathLike) -> None:
+        if sum(field.runs[:, -1].sum() for field in self.fields) > MAX_NUCLEUS_PIXELS:
+            raise InputError(
+                "These fields are larger than a review can hold, so it could not be opened again. "
+                "Export the tables, then drop some fields and save the rest."
+            )
         fields = [StoredField.of(field) for field in self.fields]
         StoredReview(scoring=self.settings, fields=fields).save(path)
         for field in self.fields:
