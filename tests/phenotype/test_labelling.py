@@ -149,3 +149,17 @@ def test_exported_labels_trace_back_to_file_frame_and_region():
     (row,) = work.labels.table().to_dict("records")
     assert row.items() >= (source | {"label": 2, "class": "golgi"}).items()
     assert field.cells[row["y"], row["x"]] == 2
+
+
+def test_undo_and_open_bring_back_no_features_of_other_settings(tmp_path):
+    work, field = Labelling(), mixed_field()
+    cells = opened(work, field, features="tas")
+    for row in (0, 1):
+        work.mark(cells, row, "a")
+    work.save(tmp_path / "tas.json")
+    fresh = opened(work, field, features="pftas").examples.rows.values
+    work.undo()
+    assert np.allclose(work.labels.measured().values, fresh[:1])
+    work.open(tmp_path / "tas.json")
+    assert np.allclose(work.labels.measured().values, fresh[:1])
+    assert len(work.labels.table()) == 2

@@ -79,6 +79,9 @@ class Labelling:
     def adopt(self, cells: Cells) -> dict[int, Mark]:
         """Hand the field's marks to its present regions, and return those by row."""
         image, now = self._image(cells), cells.record
+        if not image.is_measured_like(now):  # Undo must not bring back the old features.
+            for marks in (marks for owner, marks in self._history if owner is image):
+                marks[:] = [_on_row(mark, cells, cells.row_at(mark.point)) for mark in marks]
         image.source, image.kind, image.settings = now.source, now.kind, now.settings
         image.feature_count = now.feature_count
         self.labels.images.sort(key=lambda each: each is image)
@@ -158,7 +161,8 @@ class Labelling:
                 self.labels.images.insert(place, image)
                 place += 1
             else:
-                own.marks = list({mark.point: mark for mark in image.marks + own.marks}.values())
+                added = image.marks if image.is_measured_like(own) else map(_bare, image.marks)
+                own.marks = list({mark.point: mark for mark in (*added, *own.marks)}.values())
 
     def predict_job(self, fields: Sequence[Cells]) -> Job[list[dict[str, Any]]]:
         """The prediction columns of each field. Later labels do not disturb the job."""
@@ -182,10 +186,15 @@ class Labelling:
         return next(filter(wanted.is_same_field, self.labels.images), None)
 
 
+def _bare(mark: Mark) -> Mark:
+    """Without a region and its features, until its image is measured again."""
+    return Mark(point=mark.point, name=mark.name)
+
+
 def _on_row(mark: Mark, cells: Cells, row: int | None) -> Mark:
     rows = cells.examples.rows
     if row is None or not cells.examples.usable[row]:
-        return Mark(point=mark.point, name=mark.name)
+        return _bare(mark)
     region = {name: int(rows.places[name][row]) for name in ("label", "span")}
     return mark.model_copy(update=region | {"features": pack(rows.values[row])})
 
