@@ -7,6 +7,7 @@ import dask.array as da
 import numpy as np
 import pandas as pd
 import pytest
+import tifffile
 
 import napari_tas as nt
 from napari_tas.io.image import FieldOfView
@@ -146,3 +147,11 @@ def test_a_damaged_header_gives_a_message_or_a_prediction(tmp_path):
         except nt.InputError:
             refused += 1
     assert refused > 20
+
+
+def test_each_frame_of_a_file_gets_its_own_frame_of_labels(tmp_path):
+    frames = [one_cell(name) for name in ("golgi", "vesicles")]
+    pixels, labels = np.stack([f.data for f in frames]), np.stack([f.cells for f in frames])
+    tifffile.imwrite(tmp_path / "a.tif", pixels, imagej=True, metadata={"axes": "TCYX"})
+    table = field_model().predict(tmp_path / "a.tif", labels)
+    assert table[["time", "prediction"]].values.tolist() == [[0, "golgi"], [1, "vesicles"]]

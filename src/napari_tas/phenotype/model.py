@@ -178,7 +178,7 @@ class PhenotypeModel:
     ) -> list[pd.DataFrame] | str:
         try:
             fields = read_fields(item, settings)
-            return [self.predict_field(field, labels, settings) for field in fields]
+            return [self.predict_field(field, _frame(labels, field), settings) for field in fields]
         except Exception as error:  # One bad file must not cost the others.
             return blame(item.path, error)
 
