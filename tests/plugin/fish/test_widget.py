@@ -115,3 +115,17 @@ def test_all_positions_are_counted_and_a_bad_field_spares_the_rest(viewer, dock,
     widget.session.review.settings = ScoreSettings(assay="gain", role={"target": "red"})
     widget.update_score()
     assert widget.score.estimates[0].text == "100.0%"
+
+
+def test_given_nuclei_do_not_pass_unasked_to_the_next_field(viewer, dock, settle):
+    viewer.add_image(simulated(0).rgb(), rgb=True, name="first")
+    widget, questions = dock(CountDotsWidget), []
+    widget.confirm = questions.append
+    widget.counting.nuclei.layer = viewer.add_labels(simulated(0).labels)
+    for _ in range(2):
+        widget.counting.count_button.click()
+        settle(widget)
+    widget.counting.channels.image.layer = viewer.add_image(simulated(1).rgb(), rgb=True)
+    widget.counting.count_button.click()
+    settle(widget)
+    assert (len(widget.session.review.fields), len(questions)) == (1, 1)

@@ -1,6 +1,7 @@
 """Counting with our own detection, in one field or in all that are open."""
 
 from collections.abc import Callable, Sequence
+from weakref import WeakKeyDictionary
 
 from napari.layers import Labels
 from qtpy.QtWidgets import QWidget
@@ -67,6 +68,7 @@ class CountPanel(QWidget):
             blank="find them",
             prefer=lambda layer: False,
         )
+        self._stain_of: WeakKeyDictionary[Labels, object] = WeakKeyDictionary()
         self.model = combo("A model from Train dot classifier, which tells dots from artefacts.")
         self.model.activated.connect(self._pick_model)
         self.form = SettingsForm(FishSettings, omit=("nuclear", "probe"))
@@ -84,13 +86,24 @@ class CountPanel(QWidget):
         )
 
     def count(self) -> None:
-        choice = self.channels.chosen()
+        choice, nuclei = self.channels.chosen(), self.nuclei.layer
+        if nuclei is not None and not self._may_use(nuclei, choice):
+            return
 
         def done(field: FieldReview) -> None:
             self._add(field, choice)
+            if nuclei is not None:
+                self._stain_of[nuclei] = choice.layers[0].unique_id
             self._counted([field], [])
 
         self._host.start(self._job(choice), done)
+
+    def _may_use(self, nuclei: Labels, choice: Choice) -> bool:
+        """Nuclei stay chosen when the next field is opened, and would fit its grid as well."""
+        stain = choice.layers[0]
+        return self._stain_of.get(nuclei) in (None, stain.unique_id) or self._host.confirm(
+            f"'{nuclei.name}' were the nuclei of another image. Use them for '{stain.name}' too?"
+        )
 
     def count_all(self) -> None:
         if self.nuclei.layer is not None:
