@@ -21,6 +21,7 @@ from napari_tas.plugin.dot_training_state import Marking
 from napari_tas.plugin.fish.count import count_image_job
 from napari_tas.plugin.fish.images import current_field
 from napari_tas.plugin.fish.session import Session
+from napari_tas.plugin.sources import as_layers
 
 
 def dot_candidates(
@@ -36,7 +37,7 @@ def dot_candidates(
     They are those of the image's latest `count_fish_dots`. If it has not been counted, they are
     detected now, with `options` (`FishSettings` fields).
     """
-    layers = list(image) if isinstance(image, Sequence) else [image]
+    layers = as_layers(image)
     settings = FishSettings.resolve(settings, **options)
     found = finish(layer_candidates_job(viewer, layers, stack_axes, settings))
     return Marking.of(viewer).begin(found, layers)

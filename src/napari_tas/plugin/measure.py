@@ -10,7 +10,7 @@ from napari_tas.core.jobs import Job, finish
 from napari_tas.features.measure import measure_job
 from napari_tas.features.settings import FeatureSettings
 from napari_tas.plugin.outputs import add_region_columns
-from napari_tas.plugin.sources import labels_on_grid, layer_image, require
+from napari_tas.plugin.sources import as_layers, labels_on_grid, layer_image, require
 
 
 def measure_regions(
@@ -38,7 +38,7 @@ def measure_layers_job(
 ) -> Job[pd.DataFrame]:
     """Reads the layers now; the job can run on any thread. Without labels, the whole image."""
     source = layer_image(image, stack_axes)
-    first = image[0] if isinstance(image, Sequence) else image
+    first = as_layers(image)[0]
     regions = None if labels is None else labels_on_grid(labels, first, stack_axes)
     return measure_job(
         source.data,

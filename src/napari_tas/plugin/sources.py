@@ -33,6 +33,20 @@ def require(layer: Any, kind: type[L]) -> L:
     return layer
 
 
+def as_layers(layers: L | Sequence[L]) -> list[L]:
+    return list(layers) if isinstance(layers, Sequence) else [layers]
+
+
+def file_of(layer: Layer) -> str:
+    """The image file of a layer, or "". Its own record outlasts saving among other layers."""
+    return str(layer.metadata.get("path") or layer.source.path or "")
+
+
+def path_of(layer: Layer) -> str:
+    """What the ``path`` column of a result says of a layer."""
+    return file_of(layer) or layer.name
+
+
 def full_resolution(layer: Layer) -> LazyArray:
     data = layer.data[0] if layer.multiscale else layer.data
     return data if isinstance(data, np.ndarray | da.Array) else da.from_array(data)
@@ -62,7 +76,7 @@ def layer_image(layers: Layer | Sequence[Layer], stack_axes: str | None = None) 
 
     The channel axis comes first. Channels are named after their layers, or red, green and blue.
     """
-    layers = list(layers) if isinstance(layers, Sequence) else [layers]
+    layers = as_layers(layers)
     first = require(layers[0] if layers else None, ImageLayer)
     axes = layer_axes(first, stack_axes).replace("C", "")
     planes: list[LazyArray] = []
@@ -86,8 +100,7 @@ def layer_fields(
 ) -> list[FieldOfView]:
     """Each position and time point of `layer_image`, traced back to its file or layer."""
     image = layer_image(layers, stack_axes)
-    first = layers[0] if isinstance(layers, Sequence) else layers
-    return list(image.fields(path=first.source.path or first.metadata.get("path") or first.name))
+    return list(image.fields(path=path_of(as_layers(layers)[0])))
 
 
 def labels_on_grid(labels: Labels, image: ImageLayer, stack_axes: str | None = None) -> LazyArray:

@@ -2,6 +2,7 @@ import dask.array as da
 import numpy as np
 import pytest
 from napari.components import ViewerModel
+from npe2 import PluginManager
 
 import napari_tas as nt
 from napari_tas.plugin import (
@@ -10,6 +11,7 @@ from napari_tas.plugin import (
     fish_review,
     open_fish_review,
     region_table,
+    save_layers,
 )
 from napari_tas.plugin.fish.channels import channels_of, likely_nuclear
 from napari_tas.plugin.fish.images import field_layers
@@ -219,3 +221,23 @@ def test_a_review_opens_nothing_but_images(counted, tmp_path):
     (resumed,) = open_fish_review(ViewerModel(), tmp_path / "review.json")
     assert red(resumed) == [4] * 6
     assert not (tmp_path / "ran").exists()
+
+
+def test_own_labels_painted_and_counted_again_can_be_resumed(borrowed, tmp_path):
+    viewer, labels, points, _ = borrowed
+    labels.paint((45, 45), 3)
+    count_in_layers(viewer, labels, [points])
+    fish_review(viewer).save(tmp_path / "review.json")
+    assert nt.Review.load(tmp_path / "review.json").score() == fish_review(viewer).score()
+
+
+def test_fields_saved_in_one_file_of_layers_stay_apart(tmp_path):
+    viewer, reopened = ViewerModel(), ViewerModel()
+    for path in ("anna/1.nd2", "ben/1.nd2"):
+        for name, data in {"DAPI": FIELD.nuclear, **FIELD.probes}.items():
+            viewer.add_image(data, name=name, metadata={"path": path, "channel": name})
+    PluginManager.instance().discover()
+    reopened.open(save_layers(tmp_path / "all.taslayers", viewer.layers), plugin="napari-tas")
+    for layers in field_layers(reopened):
+        count_fish_dots(reopened, layers)
+    assert list(fish_review(reopened).samples()) == ["anna", "ben"]

@@ -21,11 +21,18 @@ from napari_tas.fish.review.session import Review
 from napari_tas.fish.settings import FishSettings
 from napari_tas.fish.tally import regions_at, tally
 from napari_tas.io.atomic import PathLike
-from napari_tas.plugin.fish.images import backdrop, current_field, path_of
+from napari_tas.plugin.fish.images import backdrop, current_field
 from napari_tas.plugin.fish.layers import FishLayers, points_on
 from napari_tas.plugin.fish.origin import Origin
 from napari_tas.plugin.fish.session import Session
-from napari_tas.plugin.sources import full_resolution, labels_on_grid, pixel_size, require
+from napari_tas.plugin.sources import (
+    as_layers,
+    full_resolution,
+    labels_on_grid,
+    path_of,
+    pixel_size,
+    require,
+)
 from napari_tas.segmentation.quality import describe_nuclei
 
 # Larger labels of lazy images stay lazy, and cannot be painted.
@@ -48,7 +55,7 @@ def count_fish_dots(
     follow edits, and a second run keeps these. Of a time series, the frame in view is counted.
     `options` are `FishSettings` fields, such as ``nuclear="DAPI", probe={"HER2": "Cy3"}``.
     """
-    layers = list(image) if isinstance(image, Sequence) else [image]
+    layers = as_layers(image)
     settings = FishSettings.resolve(settings, **options)
     field = finish(count_image_job(viewer, layers, nuclei, model, stack_axes, settings))
     session = Session.of(viewer)

@@ -16,14 +16,10 @@ from napari_tas.io.grouping import Input, group
 from napari_tas.io.image import FieldOfView, nuclear_channel
 from napari_tas.io.settings import ReadSettings
 from napari_tas.plugin.fish.channels import channels_of
-from napari_tas.plugin.sources import full_resolution, layer_axes, layer_fields, same_grid
+from napari_tas.plugin.sources import full_resolution, layer_axes, layer_fields, path_of, same_grid
 
 STAND_IN = "stand-in"
 _MOMENTS = {"P": "position", "T": "time"}
-
-
-def path_of(layer: Layer) -> str:
-    return layer.source.path or layer.metadata.get("path") or layer.name
 
 
 def image_layers(viewer: ViewerModel) -> list[Image]:
@@ -69,7 +65,7 @@ def composites(viewer: ViewerModel) -> list[Image]:
 
 
 def _file_name(layer: Image) -> str:
-    return layer.source.path or f"{path_of(layer)}.tif"
+    return path_of(layer) if layer.source.path else f"{path_of(layer)}.tif"
 
 
 def _as_inputs(files: Iterable[str]) -> list[Input]:

@@ -8,18 +8,18 @@ from napari.layers import Image
 
 from napari_tas.io.grouping import Input, group
 from napari_tas.io.settings import ReadSettings
-from napari_tas.plugin.sources import require, same_grid
+from napari_tas.plugin.sources import file_of, require, same_grid
 
 
 def channel_layers(viewer: ViewerModel, image: Image) -> list[Image]:
     """The layers from the file of `image`, or from its other channels' files, itself among them."""
-    alike, origin = layers_like(viewer, require(image, Image)), _origin(image)
+    alike, origin = layers_like(viewer, require(image, Image)), file_of(image)
     if not origin:  # napari adds up the layers into which it splits an array's channels.
-        loose = [layer for layer in alike if not _origin(layer)]
+        loose = [layer for layer in alike if not file_of(layer)]
         return loose if all(layer.blending == "additive" for layer in loose[1:]) else [image]
     files = next(item.files for item in _grouped(alike) if origin in item.files)
-    found = [layer for file in files for layer in alike if _origin(layer) == file]
-    known = {(_origin(layer), layer.metadata.get("channel")) for layer in found}
+    found = [layer for file in files for layer in alike if file_of(layer) == file]
+    known = {(file_of(layer), layer.metadata.get("channel")) for layer in found}
     # The file may be open twice, or hold several series.
     return [image] if len(known) < len(found) and "channel" in image.metadata else found
 
@@ -44,7 +44,7 @@ def channel_names(layers: Sequence[Image], shown: tuple[str, ...]) -> tuple[str,
         return ("0",)
     for item in _grouped(layers):
         if len(item.files) == len(item.channels) == len(layers) == len(shown):
-            return tuple(item.channels[item.files.index(_origin(layer))] for layer in layers)
+            return tuple(item.channels[item.files.index(file_of(layer))] for layer in layers)
     return shown
 
 
@@ -55,15 +55,11 @@ def covering_images(viewer: ViewerModel, channels: Sequence[Image]) -> list[Imag
     return [
         layer
         for layer in viewer.layers[viewer.layers.index(image) :]
-        if isinstance(layer, Image) and _origin(layer) and layer not in own
+        if isinstance(layer, Image) and file_of(layer) and layer not in own
         if np.allclose(layer.translate[-2:], image.translate[-2:])
     ]
 
 
 def _grouped(layers: Sequence[Image]) -> list[Input]:
-    paths = dict.fromkeys(filter(None, map(_origin, layers)))
+    paths = dict.fromkeys(filter(None, map(file_of, layers)))
     return group([Input(path) for path in paths], ReadSettings())
-
-
-def _origin(layer: Image) -> str:
-    return str(layer.metadata.get("path") or layer.source.path or "")

@@ -18,6 +18,7 @@ from napari_tas.io.image import FieldOfView, nuclear_channel
 from napari_tas.plugin.outputs import find_output, set_region_table, show_output
 from napari_tas.plugin.phenotype.channels import channel_names
 from napari_tas.plugin.sources import (
+    as_layers,
     full_resolution,
     labels_on_grid,
     layer_axes,
@@ -61,7 +62,7 @@ class Frames:
         cls, image: Image | Sequence[Image], labels: Labels | None, stack_axes: str | None
     ) -> Self:
         fields = layer_fields(image, stack_axes)
-        layers = list(image) if isinstance(image, Sequence) else [image]
+        layers = as_layers(image)
         names = channel_names(layers, fields[0].channel_names)
         fields = [replace(field, channel_names=names) for field in fields]
         # Results are named after their source, and are seldom about the nuclear stain.

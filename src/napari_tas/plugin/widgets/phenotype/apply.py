@@ -77,7 +77,8 @@ class ApplyPage(Page):
 
     def show_model(self, model: PhenotypeModel) -> None:
         self.about.setText(f"{model}.")
-        self.legend.hide()  # They would pass for this model's results.
+        self.predictions = None  # They would pass for this model's results.
+        self.legend.hide()
         self.table.hide()
 
     def classify(self) -> None:

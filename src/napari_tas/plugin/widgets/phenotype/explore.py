@@ -17,6 +17,7 @@ from napari_tas.phenotype.exploring import cluster_job, most_similar, most_typic
 from napari_tas.phenotype.measuring import measure_set_job
 from napari_tas.phenotype.sets import MeasuredSet
 from napari_tas.phenotype.settings import ClusterSettings, DifferenceSettings
+from napari_tas.plugin.sources import file_of
 from napari_tas.plugin.widgets.controls import folded, labelled, row, text_label
 from napari_tas.plugin.widgets.form import SettingsForm
 from napari_tas.plugin.widgets.phenotype.page import ExampleGallery, Page, failure_lines
@@ -96,7 +97,7 @@ class ExplorePage(Page):
 
     def similar(self) -> None:
         measured, like, image = self._require_set(), self.gallery.current_row, self.host.image.layer
-        path = image and (image.metadata.get("path") or image.source.path)
+        path = "" if image is None else file_of(image)
         if like is None and not (path and Path(path).exists()):
             raise InputError("Click a picture, or open an image file, to compare the others with.")
 
