@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from napari_tas.core.arrays import tiles
+from napari_tas.core.arrays import middle, read_plane, tiles
 
 
 @pytest.mark.parametrize(
@@ -22,3 +22,10 @@ def test_the_halo_stops_at_the_border():
         (slice(3, 9),),
         (slice(7, 10),),
     ]
+
+
+def test_the_middle_of_a_stack_is_read_as_one_plane_or_as_the_brightest():
+    stack = np.arange(2 * 3 * 9).reshape(2, 3, 9)
+    window = middle(stack, 4)
+    assert np.array_equal(read_plane(stack, window, [0]), stack[0, :, 2:6])
+    assert np.array_equal(read_plane(stack, window), stack[1, :, 2:6])

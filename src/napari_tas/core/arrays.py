@@ -1,8 +1,10 @@
 """Array types, and tiles for images that are larger than memory."""
 
 import itertools
+from collections.abc import Iterable
 from typing import Any, NamedTuple, TypeAlias
 
+import numpy as np
 from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[Any]
@@ -10,6 +12,20 @@ Array: TypeAlias = NDArray[Any]
 LazyArray: TypeAlias = Any
 # Micrometres per pixel along (z,) y and x.
 Spacing: TypeAlias = tuple[float, ...]
+# Pixel sizes within this ratio count as the same magnification.
+SIZE_TOLERANCE = 1.1
+
+
+def middle(image: LazyArray, side: int, step: int = 1) -> tuple[slice, slice]:
+    """The YX window of at most `side` pixels each way that stands for an image of any size."""
+    y, x = (slice(max((n - side) // 2, 0), (n + side) // 2, step) for n in image.shape[-2:])
+    return y, x
+
+
+def read_plane(image: LazyArray, window: tuple[slice, slice], plane: Iterable[int] = ()) -> Array:
+    """A YX window of an image: of one `plane` of a stack, or else of its projection."""
+    pixels = np.asarray(image[(*plane, ..., *window)])
+    return np.fmax.reduce(pixels) if pixels.ndim == 3 else pixels
 
 
 class Tile(NamedTuple):

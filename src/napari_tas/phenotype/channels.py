@@ -7,6 +7,7 @@ from typing import Self
 
 import numpy as np
 
+from napari_tas.core.arrays import middle
 from napari_tas.core.errors import InputError
 from napari_tas.io.image import RGB, FieldOfView, nuclear_channel
 from napari_tas.phenotype.settings import MeasureSettings
@@ -106,12 +107,9 @@ class Channels:
 
 def fingerprints(field: FieldOfView, channels: Sequence[int]) -> tuple[int, ...]:
     """A number for each channel that is not flat, which a copy shares whatever its gain."""
-    middle = [
-        slice(max(length - _FINGERPRINT_SIDE, 0) // 2, (length + _FINGERPRINT_SIDE) // 2)
-        for length in field.data.shape[-2:]
-    ]
+    window = middle(field.data, _FINGERPRINT_SIDE)
     depth = [field.data.shape[1] // 2] * (field.data.ndim - 3)
-    planes = (np.asarray(field.data[(index, *depth, *middle)]) for index in channels)
+    planes = (np.asarray(field.data[(index, *depth, *window)]) for index in channels)
     rises = (np.packbits(plane[:, 1:] > plane[:, :-1]) for plane in planes)
     return tuple(zlib.crc32(bits.data) for bits in rises if bits.any())
 

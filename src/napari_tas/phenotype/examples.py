@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple, Self
 import numpy as np
 from pydantic import PositiveInt
 
-from napari_tas.core.arrays import Array, LazyArray, Spacing
+from napari_tas.core.arrays import SIZE_TOLERANCE, Array, LazyArray, Spacing
 from napari_tas.core.errors import InputError
 from napari_tas.core.jobs import Job
 from napari_tas.features.plane import Plane
@@ -19,8 +19,6 @@ from napari_tas.phenotype.channels import Channels
 from napari_tas.phenotype.fields import FieldRows, field_rows_job
 from napari_tas.phenotype.settings import MeasureSettings, PredictSettings, SetSettings
 
-# Pixel sizes within this ratio count as the same magnification.
-SIZE_TOLERANCE = 1.1
 _BLANK = "the image is blank or only noise"
 
 

@@ -20,12 +20,7 @@ from napari_tas.io.atomic import PathLike
 from napari_tas.io.inputs import Input, find_inputs, read_set
 from napari_tas.io.names import natural_order
 from napari_tas.phenotype.channels import Channels, fingerprints, sole_stain, spell
-from napari_tas.phenotype.examples import (
-    Examples,
-    ImageKind,
-    examples_job,
-    labelled_fields,
-)
+from napari_tas.phenotype.examples import Examples, ImageKind, examples_job, labelled_fields
 from napari_tas.phenotype.sets import MeasuredSet, linked
 from napari_tas.phenotype.settings import MeasureSettings, SetSettings
 

@@ -8,14 +8,11 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from napari_tas.core.arrays import Array
+from napari_tas.core.arrays import SIZE_TOLERANCE, Array
 from napari_tas.core.errors import InputError
 from napari_tas.core.settings import split_list
 from napari_tas.io.inputs import Input
-from napari_tas.phenotype.examples import (
-    SIZE_TOLERANCE,
-    ImageKind,
-)
+from napari_tas.phenotype.examples import ImageKind
 from napari_tas.phenotype.settings import MeasureSettings
 
 

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 from PIL import ImageColor
 
-from napari_tas.core.arrays import Array
+from napari_tas.core.arrays import Array, read_plane
 from napari_tas.core.errors import InputError
 from napari_tas.core.jobs import Job, Progress
-from napari_tas.fish.learning.crops import crop_batches, read_plane
+from napari_tas.fish.learning.crops import crop_batches
 from napari_tas.fish.learning.features import feature_names, measure_crops
 from napari_tas.fish.learning.imaging import DotImage
 from napari_tas.fish.learning.model import DotModel

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.lib.stride_tricks import sliding_window_view
 
-from napari_tas.core.arrays import Array, LazyArray
+from napari_tas.core.arrays import Array, LazyArray, read_plane
 from napari_tas.core.errors import InputError
 from napari_tas.fish.tally import positions
 
@@ -62,12 +62,6 @@ def crop_batches(
             batch = rows[start : start + BATCH]
             pixels = windows[points[batch, -2] - top, points[batch, -1] - left]
             yield batch, Crops(pixels, np.tile(dark, (len(batch), 1)), probe[batch])
-
-
-def read_plane(image: LazyArray, window: tuple[slice, slice], plane: Iterable[int] = ()) -> Array:
-    """A YX window of an image: of one `plane` of a stack, or else of its projection."""
-    pixels = np.asarray(image[(*plane, ..., *window)])
-    return np.fmax.reduce(pixels) if pixels.ndim == 3 else pixels
 
 
 def _nearest_pixels(dots: pd.DataFrame, channels: list[LazyArray]) -> Array:

@@ -9,13 +9,12 @@ from typing import Self
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
-from napari_tas.core.arrays import LazyArray, Spacing
+from napari_tas.core.arrays import SIZE_TOLERANCE, LazyArray, Spacing, middle, read_plane
 from napari_tas.core.errors import InputError
-from napari_tas.fish.learning.crops import colour_order, read_plane
+from napari_tas.fish.learning.crops import colour_order
 from napari_tas.io.image import FieldOfView
 
-_PIXEL_SIZE_FACTOR = 1.1
-_FINGERPRINT_REACH = 1024
+_FINGERPRINT_SIDE = 2048
 
 
 class Imaging(BaseModel):
@@ -41,7 +40,7 @@ class Imaging(BaseModel):
                 "(--probe NAME=CHANNEL), or label and train anew for these."
             )
         sizes = self.pixel_size or 0, other.pixel_size or 0
-        if 0 < _PIXEL_SIZE_FACTOR * min(sizes) < max(sizes):
+        if 0 < SIZE_TOLERANCE * min(sizes) < max(sizes):
             raise InputError(
                 f"{owner} is for pixels of {sizes[0]:.4g} µm, but this image has {sizes[1]:.4g} "
                 "µm. Use images of the same magnification, or label and train anew for these."
@@ -73,11 +72,8 @@ class DotImage:
     @cached_property
     def fingerprint(self) -> str:
         """Tells images apart by their pixels: files get moved, and layers share names."""
-        y, x = (
-            slice(max(length // 2 - _FINGERPRINT_REACH, 0), length // 2 + _FINGERPRINT_REACH)
-            for length in self.nuclear.shape[-2:]
-        )
+        window = middle(self.nuclear, _FINGERPRINT_SIDE)
         digest = hashlib.sha256()
         for channel in (self.nuclear, self.probes[min(self.probes)]):
-            digest.update(np.ascontiguousarray(read_plane(channel, (y, x)), "<f4").data)
+            digest.update(np.ascontiguousarray(read_plane(channel, window), "<f4").data)
         return digest.hexdigest()[:16]

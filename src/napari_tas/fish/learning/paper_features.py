@@ -7,7 +7,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import ndimage
 
-from napari_tas.core.arrays import Array, LazyArray, tiles
+from napari_tas.core.arrays import Array, LazyArray, read_plane, tiles
 from napari_tas.fish.learning.crops import (
     ALL_PROBES,
     COLUMNS,
@@ -18,7 +18,6 @@ from napari_tas.fish.learning.crops import (
     colour_mix,
     colour_order,
     crop_batches,
-    read_plane,
 )
 
 # In the paper's order, so feature n is PAPER_FEATURES[n - 1].

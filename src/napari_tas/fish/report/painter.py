@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from PIL import Image, ImageColor, ImageDraw, ImageFont
 
-from napari_tas.core.arrays import Array, LazyArray
+from napari_tas.core.arrays import Array, LazyArray, middle, read_plane
 from napari_tas.fish.report.styles import Style, probe_styles
 
 _NUCLEAR_TINT = (70, 85, 150)
@@ -65,7 +65,7 @@ class Painter:
         height, width = labels.shape[-2:]
         step = -(-max(height, width) // 1600)
         window = (slice(0, height, step), slice(0, width, step))
-        regions = _projected(labels, window)
+        regions = read_plane(labels, window)
         side = max(*regions.shape, 640)
         return self._draw(window, regions, marks, excluded, side, side // 160, numbered=True)
 
@@ -115,7 +115,7 @@ class Painter:
     def _composite(self, window: Window, shape: tuple[int, ...]) -> Array:
         light = np.zeros((3, *shape), np.float32)
         for image, low, high, tint in self._channels:
-            values = _projected(image, window).astype(np.float32)
+            values = read_plane(image, window).astype(np.float32)
             # fmax and fmin also turn NaN pixels black.
             level = np.fmin(np.fmax((values - np.float32(low)) / np.float32(high - low or 1), 0), 1)
             for plane, part in zip(light, tint, strict=True):
@@ -128,17 +128,10 @@ def _font(size: int) -> Any:
     return ImageFont.load_default(size)
 
 
-def _projected(image: LazyArray, window: Window) -> Array:
-    part = np.asarray(image[(..., *window)])
-    return np.fmax.reduce(part, axis=0) if part.ndim == 3 else part
-
-
 def _sample(image: LazyArray) -> Array:
     """Some 60,000 finite values from the middle of the image."""
-    starts = [max(length // 2 - 2048, 0) for length in image.shape[-2:]]
     step = max(min(max(image.shape[-2:]), 4096) // 256, 1)
-    rows, columns = (slice(start, start + 4096, step) for start in starts)
-    values = _projected(image, (rows, columns)).astype(np.float32)
+    values = read_plane(image, middle(image, 4096, step)).astype(np.float32)
     return values[np.isfinite(values)] if np.isfinite(values).any() else np.zeros(1)
 
 
@@ -148,7 +141,7 @@ def _dot_limits(image: LazyArray, dots: Array) -> tuple[float, float]:
     low, bright = np.percentile(values, [50, 99.9])
     places = dots[:: len(dots) // 16 + 1].round().astype(int)
     inside = places[((places >= 0) & (places < image.shape[-2:])).all(axis=1)]
-    peaks = [_projected(image, (slice(y, y + 1), slice(x, x + 1))).item() for y, x in inside]
+    peaks = [read_plane(image, (slice(y, y + 1), slice(x, x + 1))).item() for y, x in inside]
     usual = np.median(np.nan_to_num(peaks)) if peaks else low
     return float(low), float(usual if usual > low else low + 4 * (bright - low))
 

@@ -6,9 +6,6 @@ import pandas as pd
 from napari_tas.core.arrays import Array
 from napari_tas.fish.tally import patterns
 
-# A dot this much as distinct as its probe's usual one could as well be in as out.
-_BORDERLINE = 0.5
-
 
 def doubt(nuclei: pd.DataFrame, dots: pd.DataFrame) -> Array:
     """For each nucleus, the doubt of its least certain dot (0 to 1), and more for a rare pattern.
@@ -19,7 +16,7 @@ def doubt(nuclei: pd.DataFrame, dots: pd.DataFrame) -> Array:
     dots = dots[(dots["label"] != 0) & (dots["edit"] == "")]
     measured = dots.reindex(columns=["snr", "probability"]).astype(float)
     usual = measured["snr"].where(dots["accepted"]).groupby(dots["probe"]).transform("median")
-    strength = (measured["snr"] / (2 * _BORDERLINE * usual)).clip(0, 1)
+    strength = (measured["snr"] / usual).clip(0, 1)
     unsure = (1 - strength).where(dots["accepted"], strength)
     unsure = (
         (1 - (2 * measured["probability"] - 1).abs()).fillna(unsure).mask(dots["signals"] > 1, 1)

@@ -31,6 +31,11 @@ class Review:
     def unsaved(self) -> bool:
         return any(field.unsaved for field in self.fields)
 
+    def require_fields(self) -> Self:
+        if not self.fields:
+            raise InputError("Nothing is counted yet. Count a field first.")
+        return self
+
     def add(self, field: FieldReview, replacing: FieldReview | None = None) -> None:
         """Add a field, or put it in the place of one whose corrections it has adopted."""
         others = [other.source for other in self.fields if other is not replacing]
@@ -54,13 +59,14 @@ class Review:
 
     def table(self, kind: str = "nuclei", sample: str | None = None) -> pd.DataFrame:
         """The ``nuclei`` or ``dots`` of one sample or of all, each row with its origin."""
+        samples = (
+            self.require_fields().samples() if sample is None else dict([self._sample(sample)])
+        )
         parts = []
-        for name, fields in self.samples().items():
-            for field in fields if sample in (None, name) else ():
+        for name, fields in samples.items():
+            for field in fields:
                 rows, origin = getattr(field, kind), {"sample": name, **field.source}
                 parts.append(pd.concat([pd.DataFrame(origin, rows.index), rows], axis=1))
-        if not parts:
-            raise InputError("Nothing is counted yet. Count a field first.")
         return pd.concat(parts, ignore_index=True)
 
     def score(self, sample: str | None = None) -> Score:
@@ -132,9 +138,7 @@ class Review:
         return review
 
     def _sample(self, name: str | None) -> tuple[str, list[FieldReview]]:
-        samples = self.samples()
-        if not samples:
-            raise InputError("Nothing is counted yet. Count a field first.")
+        samples = self.require_fields().samples()
         if name is None and len(samples) == 1:
             (name,) = samples
         if name not in samples:

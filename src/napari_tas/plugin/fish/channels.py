@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from napari.layers import Image
 
-from napari_tas.core.arrays import LazyArray
+from napari_tas.core.arrays import LazyArray, middle
 from napari_tas.io.image import RGB, nuclear_channel
 from napari_tas.plugin.sources import layer_image
 
@@ -50,8 +50,8 @@ def likely_nuclear(channels: Sequence[Channel], stack_axes: str | None) -> int:
 
 def _filled(image: LazyArray) -> float:
     """The mean of the middle of an image, between its darkest and its brightest."""
-    *planes, y, x = (length // 2 for length in image.shape)
-    window = [slice(max(at - 512, 0), at + 512, 2) for at in (y, x)]
+    planes = [length // 2 for length in image.shape[:-2]]
+    window = middle(image, 1024, step=2)
     values = np.nan_to_num(np.asarray(image[(*planes, *window)], np.float32))
     low, high = np.percentile(values, [1, 99.9])
     return float((values.mean() - low) / (high - low or np.inf))
