@@ -5,14 +5,7 @@ from napari.components import ViewerModel
 import napari_tas as nt
 from napari_tas import plugin
 from napari_tas.core.errors import InputError
-from napari_tas.plugin.widgets.adjacency import AdjacencyWidget
-
-NOISE = np.random.default_rng(0).integers(0, 255, (3, 40, 60), np.uint8)
-TEXTURE = NOISE // 4 + np.arange(60, dtype=np.uint8) * 3
-
-
-def shares(layers, column="share"):
-    return np.concatenate([plugin.region_table(layer)[column] for layer in layers])
+from support.adjacency import TEXTURE, shares
 
 
 def test_a_label_is_the_neighbour_count_plus_one():
@@ -35,23 +28,3 @@ def test_frames_volumes_and_colours_are_told_apart():
     np.testing.assert_allclose(shares(green), nt.tas(TEXTURE[1]))
     with pytest.raises(InputError, match="Choose a channel"):
         plugin.threshold_adjacency(viewer, rgb)
-
-
-def test_the_widget_follows_its_sliders(viewer, dock, settle, qtbot):
-    widget = dock(AdjacencyWidget)
-    widget.run_button.click()
-    assert "Choose an Image layer" in widget.message.text()
-    viewer.add_image(TEXTURE[0])
-    widget.run_button.click()
-    settle(widget)
-    for margin in (5, 10, 15):
-        widget.form.controls["margin"].value = margin
-    settle(widget)
-    expected = nt.tas(TEXTURE[0], margin=15)
-    np.testing.assert_allclose(shares(viewer.layers[1:]), expected)
-
-    def bars_follow():
-        bars = [bar.get_height() for panel in widget.plot.figure.axes for bar in panel.patches]
-        assert bars == pytest.approx(expected)
-
-    qtbot.waitUntil(bars_follow)

@@ -3,6 +3,7 @@
 from functools import cache
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from napari_tas.fish.learning.imaging import DotImage
 from napari_tas.fish.learning.labels import DotLabels
@@ -23,3 +24,16 @@ def marks_of(seeds, spacing=None):
         image, dots = marked_field(seed, spacing)
         labels.mark(image, dots, dots["verdict"])
     return labels
+
+
+def add_field(viewer, seed, **placement):
+    image, _ = marked_field(seed)
+    return [
+        viewer.add_image(data, metadata={"channel": name, "path": f"field{seed}.tif"}, **placement)
+        for name, data in {"DAPI": image.nuclear, **image.probes}.items()
+    ]
+
+
+def true_verdicts(points, seed):
+    real = marked_field(seed)[1].query("real")
+    return np.where(KDTree(real[["y", "x"]]).query(points.data)[0] < 1.5, "real", "artefact")

@@ -1,11 +1,11 @@
 from .adjacency import threshold_adjacency as threshold_adjacency
 from .batch import open_well as open_well
-from .dot_training import dot_candidates as dot_candidates
-from .dot_training import dot_labels as dot_labels
-from .dot_training import mark_dots as mark_dots
-from .dot_training import open_dot_marks as open_dot_marks
-from .dot_training import train_dot_classifier as train_dot_classifier
-from .dot_training import undo_dot_marks as undo_dot_marks
+from .dot_training.actions import dot_candidates as dot_candidates
+from .dot_training.actions import dot_labels as dot_labels
+from .dot_training.actions import mark_dots as mark_dots
+from .dot_training.actions import open_dot_marks as open_dot_marks
+from .dot_training.actions import train_dot_classifier as train_dot_classifier
+from .dot_training.actions import undo_dot_marks as undo_dot_marks
 from .fish.count import count_fish_dots as count_fish_dots
 from .fish.count import count_in_layers as count_in_layers
 from .fish.count import fish_review as fish_review

@@ -1,6 +1,5 @@
 """The review that belongs to a viewer, and which layers show each of its fields."""
 
-import weakref
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
@@ -14,30 +13,20 @@ from napari_tas.plugin.fish.drawing import output_layers
 from napari_tas.plugin.fish.images import STAND_IN, field_layers, moment_axes
 from napari_tas.plugin.fish.layers import FishLayers, points_on
 from napari_tas.plugin.outputs import go_to, require_open
+from napari_tas.plugin.state import ViewerState
 
-_sessions: "weakref.WeakKeyDictionary[ViewerModel, Session]" = weakref.WeakKeyDictionary()
 
-
-class Session:
+class Session(ViewerState):
     """Corrections live in `review`, so deleting a layer or closing the widget loses none."""
 
     def __init__(self, viewer: ViewerModel) -> None:
-        self._viewer = weakref.ref(viewer)
+        super().__init__(viewer)
         self.review = Review()
         self.model: Path | None = None  # The dot model that the widget counts with.
         # By the names of a field's channels: which is nuclear, and each one's probe name and tick.
         self.channel_choices: dict[tuple[str, ...], tuple[int, list[tuple[str, bool]]]] = {}
         self.sources: dict[FieldReview, Sequence[Layer]] = {}
         self.shown: dict[FieldReview, FishLayers] = {}
-        self._listener: weakref.WeakMethod[Callable[[], object]] | None = None
-
-    @classmethod
-    def of(cls, viewer: ViewerModel) -> "Session":
-        return _sessions.setdefault(viewer, cls(viewer))
-
-    @property
-    def viewer(self) -> ViewerModel:
-        return self._viewer()
 
     def add(
         self,
@@ -125,14 +114,6 @@ class Session:
         centre = shape[["z", "y", "x"]].tolist()[-nuclei.ndim :]
         go_to(self.viewer, nuclei, centre, span=2 * shape["pixels"] ** (1 / nuclei.ndim))
         nuclei.selected_label = label
-
-    def listen(self, method: Callable[[], object]) -> None:
-        """Call a widget's `method` after each change, for as long as the widget lives."""
-        self._listener = weakref.WeakMethod(method)
-
-    def changed(self) -> None:
-        if listener := self._listener and self._listener():
-            listener()
 
     def _earlier_count(self, new: FieldReview, sources: Sequence[Layer]) -> FieldReview | None:
         """The count of the same layer, or of the same pixels opened anew: none may count twice."""

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import napari
+import pandas as pd
 from napari.qt.threading import create_worker
 from qtpy.QtCore import QEvent, QSize
 from qtpy.QtOpenGLWidgets import QOpenGLWidget
@@ -21,8 +22,9 @@ from qtpy.QtWidgets import (
     QWidget,
 )
 
-from napari_tas.core.errors import describe
+from napari_tas.core.errors import InputError, describe
 from napari_tas.core.jobs import Job, Progress
+from napari_tas.io.tables import write_table
 from napari_tas.plugin.widgets.controls import confirm, row, text_label
 from napari_tas.plugin.widgets.unsaved import window_of
 
@@ -160,6 +162,13 @@ class JobWidget(QWidget):
             return path
         path = path.with_suffix(Path(name).suffix)
         return None if path.exists() and not self.confirm(f"Replace {path.name}?") else path
+
+    def export_table(self, table: pd.DataFrame | None, name: str) -> None:
+        if table is None or table.columns.empty:
+            raise InputError("There is no table to export yet. Make one with the other buttons.")
+        if path := self.ask_save("Export the table", name, "Tables (*.csv *.parquet)"):
+            write_table(table, path)
+            self.say(f"Saved {path.name}.")
 
     def confirm(self, question: str) -> bool:
         return confirm(self, question)

@@ -84,6 +84,13 @@ def folded(title: str, *widgets: QWidget) -> QCollapsible:
     return section
 
 
+def combo(tooltip: str) -> QComboBox:
+    """A list whose long entries do not widen the dock."""
+    box = QComboBox(toolTip=tooltip)
+    box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+    return box
+
+
 def text_label(text: str = "", wrap: bool = True) -> QLabel:
     """A label that never reads a file or class name as HTML."""
     label = QLabel(text, wordWrap=wrap, textFormat=Qt.TextFormat.PlainText)

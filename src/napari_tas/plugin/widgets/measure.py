@@ -4,9 +4,7 @@ import napari
 import pandas as pd
 from napari.layers import Image, Labels
 
-from napari_tas.core.errors import InputError
 from napari_tas.features.settings import FeatureSettings
-from napari_tas.io.tables import write_table
 from napari_tas.plugin.measure import measure_layers_job
 from napari_tas.plugin.outputs import add_region_columns, require_open
 from napari_tas.plugin.widgets.base import JobWidget
@@ -47,11 +45,7 @@ class MeasureWidget(JobWidget):
         self.start(job, lambda table: self._show(labels, table))
 
     def export(self) -> None:
-        if self._measured is None:
-            raise InputError("There is no table yet. Press Measure first.")
-        if path := self.ask_save("Export the table", "regions.csv", "Tables (*.csv *.parquet)"):
-            write_table(self._measured, path)
-            self.say(f"Saved {path.name}.")
+        self.export_table(self._measured, "regions.csv")
 
     def _show(self, labels: Labels | None, table: pd.DataFrame) -> None:
         if labels is not None:

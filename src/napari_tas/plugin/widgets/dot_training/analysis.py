@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.path import Path
 from matplotlib.widgets import LassoSelector
-from qtpy.QtWidgets import QComboBox, QSpinBox, QWidget
+from qtpy.QtWidgets import QSpinBox, QWidget
 
 from napari_tas.core.jobs import Job
 from napari_tas.fish.learning import plots
@@ -17,9 +17,9 @@ from napari_tas.fish.learning.labels import DotLabels
 from napari_tas.fish.learning.paper_features import PAPER_FEATURES
 from napari_tas.fish.learning.settings import DotTrainingSettings
 from napari_tas.fish.learning.training import Examples, examples_job
-from napari_tas.plugin.dot_training_state import Marking
+from napari_tas.plugin.dot_training.marking import Marking
 from napari_tas.plugin.widgets.base import JobWidget
-from napari_tas.plugin.widgets.controls import column, row, text_label
+from napari_tas.plugin.widgets.controls import column, combo, row, text_label
 from napari_tas.plugin.widgets.form import SettingsForm
 from napari_tas.plugin.widgets.plots import Plot
 from napari_tas.plugin.widgets.table import TableView
@@ -32,17 +32,14 @@ class PlotsPanel(QWidget):
         super().__init__()
         self._host, self._marking = host, marking
         self._values, self._classes = pd.DataFrame(), np.empty(0, str)
-        self.across = QComboBox(toolTip="The feature along both plots.")
-        self.up = QComboBox(toolTip="The feature up the scatter plot.")
+        self.across = combo("The feature along both plots.")
+        self.up = combo("The feature up the scatter plot.")
         self.plot = Plot(
             host.viewer,
             "Above: each class's density. Below: draw round dots to highlight them in the viewer.",
             height=470,
         )
         for choice in (self.across, self.up):
-            choice.setSizeAdjustPolicy(
-                QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
-            )
             choice.activated.connect(lambda: self.plot.show_drawing(self._draw))
         buttons = [
             host.button(

@@ -12,14 +12,14 @@ from qtpy.QtWidgets import QWidget
 
 from napari_tas.core.arrays import Array
 from napari_tas.fish.learning.candidates import PICTURE_SIDE, Candidates
-from napari_tas.plugin.dot_training_state import COLOURS, VERDICTS, Marking
+from napari_tas.plugin.dot_training.marking import COLOURS, VERDICTS, Marking
 from napari_tas.plugin.outputs import go_to
 from napari_tas.plugin.widgets.base import JobWidget
+from napari_tas.plugin.widgets.clicks import is_click
 from napari_tas.plugin.widgets.controls import column, row, text_label
 from napari_tas.plugin.widgets.gallery import Gallery
 
 _VIEW_PIXELS = 110
-_DRAG_PIXELS = 4
 _BY_BUTTON = {1: "real", 2: "artefact"}
 
 
@@ -111,12 +111,10 @@ class MarkingPanel(QWidget):
 
     def _on_press(self, layer: Points, event: Any) -> Iterator[None]:
         """A click, but not a drag, gives a dot its button's verdict, or takes that back."""
-        start, verdict = np.array(event.pos), _BY_BUTTON.get(event.button)
+        verdict = _BY_BUTTON.get(event.button)
         dot = self._marking.nearest(event.position) if len(event.dims_displayed) == 2 else None
-        yield
-        while event.type == "mouse_move":
-            yield
-        if dot is None or not verdict or np.hypot(*(event.pos - start)) > _DRAG_PIXELS:
+        clicked = yield from is_click(event)
+        if dot is None or not verdict or not clicked:
             return
         with self._host.reporting():
             self._marking.mark([dot], "" if self._marking.verdicts[dot] == verdict else verdict)

@@ -1,7 +1,5 @@
 """The *Train dot classifier* widget."""
 
-import weakref
-
 import napari
 from qtpy.QtWidgets import QWidget
 
@@ -11,8 +9,8 @@ from napari_tas.fish.learning.labels import SUFFIX, DotLabels
 from napari_tas.fish.learning.model import DotModel
 from napari_tas.fish.learning.settings import DotSourceSettings, DotTrainingSettings
 from napari_tas.fish.settings import FishSettings
-from napari_tas.plugin.dot_training import layer_candidates_job, train_job
-from napari_tas.plugin.dot_training_state import Marking
+from napari_tas.plugin.dot_training.actions import layer_candidates_job, train_job
+from napari_tas.plugin.dot_training.marking import Marking
 from napari_tas.plugin.fish.session import Session
 from napari_tas.plugin.widgets.base import JobWidget
 from napari_tas.plugin.widgets.controls import column, folded, row, tabs, text_label
@@ -41,7 +39,7 @@ class TrainDotsWidget(JobWidget):
         )
         self.tabs.currentChanged.connect(self._refresh)
         self.body.addWidget(self.tabs)
-        self.marking.listener = weakref.WeakMethod(self._refresh)
+        self.marking.listen(self._refresh)
         self._refresh()
         self._show_model()
         if self.marking.candidates is None:
@@ -136,10 +134,7 @@ class TrainDotsWidget(JobWidget):
             self.say(f"Saved {path.name}. Open it to go on, or give it to napari-tas dots train.")
 
     def export_marks(self) -> None:
-        labels = self.marking.labels.require_marks()
-        if path := self.ask_save("Export the marks", "marks.csv", "Tables (*.csv *.parquet)"):
-            labels.export(path)
-            self.say(f"Saved {path.name}, with a row for each mark.")
+        self.export_table(self.marking.labels.require_marks().table(), "marks.csv")
 
     def clear_marks(self) -> None:
         labels = self.marking.labels.require_marks()

@@ -5,17 +5,15 @@ from typing import Any, NamedTuple
 
 import napari
 from napari.layers import Image
-from qtpy.QtWidgets import (
-    QWidget,
-)
+from qtpy.QtWidgets import QWidget
 
 from napari_tas.core.errors import InputError
 from napari_tas.plugin.fish.channels import Channel, channels_of, likely_nuclear
 from napari_tas.plugin.fish.images import alike, composites, field_layers, image_layers
 from napari_tas.plugin.fish.session import Session
 from napari_tas.plugin.sources import layer_axes, require
-from napari_tas.plugin.widgets.controls import LayerChoice, StackAxes, column, labelled
-from napari_tas.plugin.widgets.fish.parts import ProbeTable, combo
+from napari_tas.plugin.widgets.controls import LayerChoice, StackAxes, column, combo, labelled
+from napari_tas.plugin.widgets.fish.probe_table import ProbeTable
 
 
 class Choice(NamedTuple):

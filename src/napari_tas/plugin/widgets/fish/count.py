@@ -20,12 +20,12 @@ from napari_tas.plugin.widgets.base import JobWidget
 from napari_tas.plugin.widgets.controls import (
     LayerChoice,
     column,
+    combo,
     folded,
     labelled,
     row,
 )
 from napari_tas.plugin.widgets.fish.choices import ChannelChoice, Choice
-from napari_tas.plugin.widgets.fish.parts import combo
 from napari_tas.plugin.widgets.form import SettingsForm
 
 # Takes the new fields, once they are in the session, and why any others were left out.

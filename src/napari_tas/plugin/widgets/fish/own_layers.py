@@ -10,7 +10,7 @@ from napari_tas.plugin.fish.count import count_layers_job
 from napari_tas.plugin.fish.session import Session
 from napari_tas.plugin.widgets.base import JobWidget
 from napari_tas.plugin.widgets.controls import LayerChoice, column, labelled, text_label
-from napari_tas.plugin.widgets.fish.parts import ProbeTable
+from napari_tas.plugin.widgets.fish.probe_table import ProbeTable
 
 
 class OwnLayersPanel(QWidget):

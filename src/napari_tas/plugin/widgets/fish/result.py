@@ -18,8 +18,7 @@ from napari_tas.fish.scoring.result import Score
 from napari_tas.fish.scoring.rules import Share
 from napari_tas.fish.scoring.settings import ScoreSettings
 from napari_tas.plugin.widgets.base import JobWidget
-from napari_tas.plugin.widgets.controls import column, labelled, row
-from napari_tas.plugin.widgets.fish.parts import combo
+from napari_tas.plugin.widgets.controls import column, combo, labelled, row
 from napari_tas.plugin.widgets.form import SettingsForm
 from napari_tas.plugin.widgets.plots import Plot
 from napari_tas.plugin.widgets.table import TableView

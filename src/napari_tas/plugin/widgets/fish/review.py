@@ -17,9 +17,8 @@ from napari_tas.fish.scoring.table import MAX_COUNT
 from napari_tas.fish.tally import COUNT_PREFIX
 from napari_tas.plugin.fish.session import Session
 from napari_tas.plugin.widgets.base import JobWidget
-from napari_tas.plugin.widgets.controls import column, labelled, row, text_label
+from napari_tas.plugin.widgets.controls import column, combo, labelled, row, text_label
 from napari_tas.plugin.widgets.fish.cards import ORDERS, SIDE, Cards, ordered
-from napari_tas.plugin.widgets.fish.parts import combo
 from napari_tas.plugin.widgets.gallery import Gallery
 
 _KEYS = "Keys: A accepts, X excludes, U undoes; digits set the counts, in order."

@@ -17,10 +17,9 @@ from napari_tas.plugin.fish.count import resume
 from napari_tas.plugin.fish.images import STAND_IN
 from napari_tas.plugin.fish.session import Session
 from napari_tas.plugin.widgets.base import JobWidget
-from napari_tas.plugin.widgets.controls import column, labelled, row, tabs, text_label
+from napari_tas.plugin.widgets.controls import column, combo, labelled, row, tabs, text_label
 from napari_tas.plugin.widgets.fish.count import CountPanel
 from napari_tas.plugin.widgets.fish.own_layers import OwnLayersPanel
-from napari_tas.plugin.widgets.fish.parts import combo
 from napari_tas.plugin.widgets.fish.result import AssayChoice, ScoreView
 from napari_tas.plugin.widgets.fish.review import ReviewPanel
 from napari_tas.plugin.widgets.unsaved import kept_work
@@ -225,7 +224,7 @@ class CountDotsWidget(JobWidget):
             self.start(review.report_job(path, sample), done)
 
     def export(self) -> None:
-        self.session.review.table()
+        self.session.review.require_fields()
         if folder := self.ask_folder("Folder for nuclei.csv and dots.csv"):
             taken = any((folder / name).exists() for name in ("nuclei.csv", "dots.csv"))
             if not taken or self.confirm(f"Replace nuclei.csv and dots.csv in {folder.name}?"):
@@ -233,9 +232,7 @@ class CountDotsWidget(JobWidget):
                 self.say(f"Saved nuclei.csv and dots.csv in {folder.name}.")
 
     def save_review(self) -> None:
-        if not self.session.review.fields:
-            raise InputError("Nothing is counted yet. Count a field first.")
-        self.session.review.settings = self.assay.read()
+        self.session.review.require_fields().settings = self.assay.read()
         if path := self.ask_save("Save the review", "review.json", _REVIEWS):
             self.session.review.save(path)
             self.say(f"Saved {path.name}. Resume opens it again.")

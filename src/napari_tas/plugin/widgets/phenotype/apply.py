@@ -59,7 +59,7 @@ class ApplyPage(Page):
         self.export_button = host.button(
             "Export CSV…",
             "Save the table of predictions.",
-            lambda: self.export(self.predictions, "predictions.csv"),
+            lambda: host.export_table(self.predictions, "predictions.csv"),
         )
         self.legend = ClassList("The colour of each class, and how many were given it.")
         self.table = TableView("Click a row to see its image or cell.", height=150)

@@ -4,11 +4,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any
 
-import numpy as np
-
 from napari_tas.plugin.widgets.base import JobWidget
-
-_LONGEST_CLICK = 4  # screen pixels; more is a drag that pans the view
+from napari_tas.plugin.widgets.clicks import is_click
 
 
 class CanvasInput:
@@ -52,11 +49,9 @@ class CanvasInput:
         self._hover()
 
     def _on_press(self, viewer: Any, event: Any) -> Iterator[None]:
-        pressed, erase = np.array(event.pos), "Shift" in event.modifiers or event.button == 2
-        yield
-        while event.type == "mouse_move":
-            yield
+        erase = "Shift" in event.modifiers or event.button == 2
+        clicked = yield from is_click(event)
         is_painting = getattr(viewer.layers.selection.active, "mode", "pan_zoom") != "pan_zoom"
-        if np.abs(event.pos - pressed).max() <= _LONGEST_CLICK and not is_painting:
+        if clicked and not is_painting:
             with self._host.reporting():
                 self._click(event.position, erase)

@@ -137,7 +137,7 @@ class ExplorePage(Page):
         self.gallery.show_rows(self._require_set(), table, _caption)
 
     def _export(self) -> None:
-        self.export(self.table, "exploration.csv")
+        self.host.export_table(self.table, "exploration.csv")
 
     def _picked(self, event: Any) -> None:
         dots, click = event.artist, event.mouseevent

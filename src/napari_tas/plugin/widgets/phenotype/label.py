@@ -258,8 +258,7 @@ class LabelPage(Page):
         return self.labeller
 
     def _export_classes(self) -> None:
-        self.export(self._require_labeller().table, "cell-classes.csv")
+        self.host.export_table(self._require_labeller().table, "cell-classes.csv")
 
     def _export_labels(self) -> None:
-        table = self.work.labels.table()
-        self.export(None if table.empty else table, "cell-labels.csv")
+        self.host.export_table(self.work.labels.table(), "cell-labels.csv")

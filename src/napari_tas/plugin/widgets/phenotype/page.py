@@ -13,7 +13,6 @@ from napari_tas.core.arrays import Array
 from napari_tas.core.errors import InputError
 from napari_tas.io.inputs import Input
 from napari_tas.io.settings import ReadSettings
-from napari_tas.io.tables import write_table
 from napari_tas.phenotype.pictures import row_name, row_picture
 from napari_tas.phenotype.sets import MeasuredSet
 from napari_tas.plugin.phenotype.browse import open_example
@@ -53,13 +52,6 @@ class Page(QWidget):
                 "CSV…", table, lambda: chosen(host.ask_open("Choose a table", "Tables (*.csv)"))
             ),
         )
-
-    def export(self, table: pd.DataFrame | None, name: str) -> None:
-        if table is None:
-            raise InputError("There is no table to export yet.")
-        if path := self.host.ask_save("Export the table", name, "Tables (*.csv *.parquet)"):
-            write_table(table, path)
-            self.host.say(f"Saved {path.name}.")
 
 
 class ExampleGallery(Gallery):

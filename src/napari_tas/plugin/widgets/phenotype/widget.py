@@ -16,7 +16,7 @@ from napari_tas.plugin.widgets.base import JobWidget
 from napari_tas.plugin.widgets.controls import LayerChoice, StackAxes, folded, labelled
 from napari_tas.plugin.widgets.form import SettingsForm
 from napari_tas.plugin.widgets.phenotype.apply import ApplyPage
-from napari_tas.plugin.widgets.phenotype.channels import ChannelChoice
+from napari_tas.plugin.widgets.phenotype.channel_ticks import ChannelTicks
 from napari_tas.plugin.widgets.phenotype.explore import ExplorePage
 from napari_tas.plugin.widgets.phenotype.label import LabelPage
 from napari_tas.plugin.widgets.phenotype.page import Page
@@ -31,7 +31,7 @@ class ClassifyWidget(JobWidget):
         viewer = self.viewer
         self.model: PhenotypeModel | None = None
         self.image = LayerChoice(viewer, Image, "The open image to classify or to label.")
-        self.channels = ChannelChoice(viewer, self.image)
+        self.channels = ChannelTicks(viewer, self.image)
         self.regions = LayerChoice(
             viewer,
             Labels,

@@ -19,35 +19,25 @@ from napari_tas.fish.learning.paper_features import PAPER_FEATURES
 from napari_tas.plugin.fish.images import image_layers
 from napari_tas.plugin.fish.session import Session
 from napari_tas.plugin.outputs import require_open, show_output
+from napari_tas.plugin.state import ViewerState
 
 VERDICTS = ("", "real", "artefact")
 COLOURS = ("#bbbbbb", colour(2), colour(1))
 _SYMBOLS = ("disc", "square", "diamond")
 
-_markings: "weakref.WeakKeyDictionary[ViewerModel, Marking]" = weakref.WeakKeyDictionary()
 
-
-class Marking:
+class Marking(ViewerState):
     """Marks live in `labels`, so deleting a layer or closing the widget loses none."""
 
     def __init__(self, viewer: ViewerModel) -> None:
-        self._viewer = weakref.ref(viewer)
+        super().__init__(viewer)
         self.labels = DotLabels()
         self.model: DotModel | None = None
         self.candidates: Candidates | None = None
         self.verdicts = np.empty(0, object)
-        self.listener: weakref.WeakMethod[Callable[[], object]] | None = None
         self._layer: Callable[[], Points | None] = lambda: None
         self._selected: list[int] = []
         self._ring = 10.0
-
-    @classmethod
-    def of(cls, viewer: ViewerModel) -> "Marking":
-        return _markings.setdefault(viewer, cls(viewer))
-
-    @property
-    def viewer(self) -> ViewerModel:
-        return self._viewer()
 
     @property
     def layer(self) -> Points | None:
@@ -140,8 +130,7 @@ class Marking:
             self.verdicts = self.labels.verdicts(self.candidates.image, self.candidates.dots)
             if self.layer is not None:
                 self._draw(self.layer, self.candidates)
-        if listener := self.listener and self.listener():
-            listener()
+        self.changed()
 
     def _draw(self, layer: Points, candidates: Candidates) -> None:
         kinds = (self.verdicts == "real") + 2 * (self.verdicts == "artefact")

@@ -17,7 +17,7 @@ from napari_tas.fish.learning.training import train_dots_job
 from napari_tas.fish.review.field import FieldReview
 from napari_tas.fish.settings import FishSettings
 from napari_tas.io.atomic import PathLike
-from napari_tas.plugin.dot_training_state import Marking
+from napari_tas.plugin.dot_training.marking import Marking
 from napari_tas.plugin.fish.count import count_image_job
 from napari_tas.plugin.fish.images import current_field
 from napari_tas.plugin.fish.session import Session

@@ -11,7 +11,7 @@ from napari_tas.plugin.widgets.controls import LayerChoice
 _NAME_WIDTH = 135  # screen pixels; two fit side by side
 
 
-class ChannelChoice(QWidget):
+class ChannelTicks(QWidget):
     """The channels of the chosen image, or the layers that could be. Empty for just one."""
 
     def __init__(self, viewer: "napari.Viewer", image: LayerChoice) -> None:

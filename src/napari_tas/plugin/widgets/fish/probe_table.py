@@ -1,24 +1,11 @@
-"""Controls that several pages of the FISH widget use."""
+"""The table in which channels or Points layers are ticked and named as probes."""
 
 from collections.abc import Sequence
 
 from qtpy.QtCore import Qt
-from qtpy.QtWidgets import (
-    QAbstractItemView,
-    QComboBox,
-    QHeaderView,
-    QTableWidget,
-    QTableWidgetItem,
-)
+from qtpy.QtWidgets import QAbstractItemView, QHeaderView, QTableWidget, QTableWidgetItem
 
 from napari_tas.core.errors import InputError
-
-
-def combo(tooltip: str) -> QComboBox:
-    """A list whose long entries do not widen the dock."""
-    box = QComboBox(toolTip=tooltip)
-    box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
-    return box
 
 
 class ProbeTable(QTableWidget):
