@@ -44,6 +44,12 @@ def derive_cutoff(
     for each in scores:
         if each.verdict == INSUFFICIENT:
             raise InputError(f"Control '{each.sample}'. {each.summary}, or leave it out.")
+        # One such control would raise the cut-off until every sample was negative.
+        if (share := each.estimates[0]).exact > 50:
+            raise InputError(
+                f"Control '{each.sample}': {share.text} of its nuclei are abnormal. Check which "
+                "probe has which role, or leave it out."
+            )
     shares = [each.estimates[0] for each in scores]
     bound, abnormal, total = max(
         (upper_bound(share.numerator, share.denominator), share.numerator, share.denominator)
