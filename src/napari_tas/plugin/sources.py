@@ -11,6 +11,7 @@ from napari.layers import Labels, Layer
 from napari_tas.core.arrays import Array, LazyArray
 from napari_tas.core.errors import InputError
 from napari_tas.io.image import RGB, FieldOfView, Image
+from napari_tas.plugin.reader import LAYERS_SUFFIX
 
 L = TypeVar("L", bound=Layer)
 
@@ -38,8 +39,9 @@ def as_layers(layers: L | Sequence[L]) -> list[L]:
 
 
 def file_of(layer: Layer) -> str:
-    """The image file of a layer, or "". Its own record outlasts saving among other layers."""
-    return str(layer.metadata.get("path") or layer.source.path or "")
+    """The image file of a layer, or "". A file of saved layers may hold several samples."""
+    path = str(layer.metadata.get("path") or layer.source.path or "")
+    return "" if path.lower().endswith(LAYERS_SUFFIX) else path
 
 
 def path_of(layer: Layer) -> str:

@@ -241,3 +241,22 @@ def test_fields_saved_in_one_file_of_layers_stay_apart(tmp_path):
     for layers in field_layers(reopened):
         count_fish_dots(reopened, layers)
     assert list(fish_review(reopened).samples()) == ["anna", "ben"]
+
+
+def test_pictures_are_not_pooled_for_being_saved_in_one_file(tmp_path):
+    viewer, reopened = ViewerModel(), ViewerModel()
+    layers = [viewer.add_image(simulated(n).rgb(), rgb=True, name=f"case {n}") for n in (0, 1)]
+    PluginManager.instance().discover()
+    for layer in reopened.open(save_layers(tmp_path / "a.taslayers", layers), plugin="napari-tas"):
+        count_fish_dots(reopened, layer)
+    assert list(fish_review(reopened).samples()) == ["case 0", "case 1"]
+
+
+def test_labels_of_another_size_are_counted_again_before_saving(borrowed, tmp_path):
+    viewer, labels, points, _ = borrowed
+    labels.data = labels.data[:, :60].copy()
+    with pytest.raises(nt.InputError, match="Count them again"):
+        fish_review(viewer).save(tmp_path / "review.json")
+    count_in_layers(viewer, labels, [points])
+    fish_review(viewer).save(tmp_path / "review.json")
+    assert nt.Review.load(tmp_path / "review.json").score().nuclei == 2

@@ -120,6 +120,11 @@ class Review:
                 "These fields are larger than a review can hold, so it could not be opened again. "
                 "Export the tables, then drop some fields and save the rest."
             )
+        for field in self.fields:
+            if field.labels.shape != field.automatic.labels.shape:
+                raise InputError(
+                    f"The labels of {field.source['path']} have changed size. Count them again."
+                )
         fields = [StoredField.of(field) for field in self.fields]
         StoredReview(scoring=self.settings, fields=fields).save(path)
         for field in self.fields:

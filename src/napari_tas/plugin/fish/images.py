@@ -16,7 +16,14 @@ from napari_tas.io.grouping import Input, group
 from napari_tas.io.image import FieldOfView, nuclear_channel
 from napari_tas.io.settings import ReadSettings
 from napari_tas.plugin.fish.channels import channels_of
-from napari_tas.plugin.sources import full_resolution, layer_axes, layer_fields, path_of, same_grid
+from napari_tas.plugin.sources import (
+    file_of,
+    full_resolution,
+    layer_axes,
+    layer_fields,
+    path_of,
+    same_grid,
+)
 
 STAND_IN = "stand-in"
 _MOMENTS = {"P": "position", "T": "time"}
@@ -65,7 +72,7 @@ def composites(viewer: ViewerModel) -> list[Image]:
 
 
 def _file_name(layer: Image) -> str:
-    return path_of(layer) if layer.source.path else f"{path_of(layer)}.tif"
+    return (layer.source.path and file_of(layer)) or f"{path_of(layer)}.tif"
 
 
 def _as_inputs(files: Iterable[str]) -> list[Input]:
