@@ -40,14 +40,14 @@ class MeasureWidget(JobWidget):
         self.body.addStretch()
 
     def run(self) -> None:
-        labels = self.labels.layer
-        job = measure_layers_job(self.image.layer, labels, self.stack_axes.value, self.form.read())
-        self.start(job, lambda table: self._show(labels, table))
+        image, labels = self.image.layer, self.labels.layer
+        job = measure_layers_job(image, labels, self.stack_axes.value, self.form.read())
+        self.start(job, lambda table: self._show(image, labels, table))
 
     def export(self) -> None:
         self.export_table(self._measured, "regions.csv")
 
-    def _show(self, labels: Labels | None, table: pd.DataFrame) -> None:
+    def _show(self, image: Image, labels: Labels | None, table: pd.DataFrame) -> None:
         if labels is not None:
             require_open(self.viewer, labels)
             add_region_columns(labels, table)
@@ -58,7 +58,10 @@ class MeasureWidget(JobWidget):
         elif table.empty:
             self.say(f"'{labels.name}' has no regions. Paint some, or choose other labels.")
         else:
-            self.say(f"Measured {table['label'].nunique()} regions. Export CSV saves the table.")
+            self.say(
+                f"Measured {table['label'].nunique()} regions of '{labels.name}' in "
+                f"'{image.name}'. Export CSV saves the table."
+            )
 
     def _select(self, region: pd.Series) -> None:
         if self.labels.layer is not None and "label" in region:
