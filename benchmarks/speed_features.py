@@ -11,6 +11,7 @@ import imageio.v3 as iio
 import mahotas
 import numpy as np
 from scipy import ndimage
+from skimage.segmentation import expand_labels
 from timing import best_time, compare, data_folder, use_one_core
 
 import napari_tas as nt
@@ -90,8 +91,8 @@ def time_fields(field):
         compare(f"{name}, 768×512 field", ours(name, field), peer)
 
 
-def time_regions(image, labels):
-    where = f"{labels.max()} cells in {len(image)}²"
+def time_regions(image, labels, kind):
+    where = f"{labels.max()} {kind} in {len(image)}²"
     for name, peer in [("tas", mahotas.features.tas), ("pftas", mahotas.features.pftas)]:
         peers = {"mahotas on each region": on_each_region(peer, image, labels)}
         compare(f"{name}, {where}", ours(name, image, labels), peers)
@@ -126,8 +127,9 @@ def main():
     large, small = mosaic(data)
     print("| work | napari-tas | peer | its time | ratio |\n|---|---|---|---|---|")
     time_fields(paper_field(data))
-    time_regions(*large)
-    time_regions(*small)
+    time_regions(*large, "nuclei")
+    time_regions(large[0], expand_labels(large[1], 20), "cells")
+    time_regions(*small, "nuclei")
     time_alone(large[0])
 
 

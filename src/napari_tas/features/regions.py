@@ -9,7 +9,11 @@ from napari_tas.core.arrays import Array, LazyArray
 from napari_tas.core.errors import InputError
 from napari_tas.core.jit import kernel
 from napari_tas.core.jobs import Job, Progress, blocking
+from napari_tas.features.intrinsics import WORD, changes, popcount, prefetch
 from napari_tas.features.tiling import read_tiles
+
+_ONE = np.uint64(1)
+_RUNS_AHEAD = 24
 
 
 @dataclass(frozen=True)
@@ -81,19 +85,45 @@ find_regions = blocking(find_regions_job)
 def _runs(labels: Array, origin: list[int]) -> tuple[Array, Array]:
     """The id and (z, y, first x, length) of each run of a tile."""
     flat = labels.ravel()
-    height, width = labels.shape[-2:]
-    changes = np.empty(flat.size + 1, bool)
-    np.not_equal(flat[1:], flat[:-1], out=changes[1:-1])
-    changes[::width] = True
-    bounds = np.flatnonzero(changes)
-    ids = flat[bounds[:-1]]
-    kept = np.flatnonzero(ids)
-    starts = bounds[kept]
-    row = starts // width
-    z = row // height
-    z0, y0, x0 = [0, *origin][-3:]
-    runs = (z + z0, row - z * height + y0, starts - row * width + x0, bounds[kept + 1] - starts)
-    return ids[kept], np.stack(runs, axis=1, dtype=np.int32, casting="same_kind")
+    # As plain bits, labels of any type need one of only four compiled kernels.
+    bits = flat.view(f"u{flat.itemsize}")
+    bits.flags.writeable = False
+    starts, runs = _find_runs(bits, *labels.shape[-2:], *[0, *origin][-3:])
+    ids = flat[starts]
+    return (ids, runs) if ids.all() else (ids[ids != 0], runs[ids != 0])  # A float's -0.
+
+
+@kernel()
+def _find_runs(
+    flat: Array, height: int, width: int, z0: int, y0: int, x0: int
+) -> tuple[Array, Array]:
+    """Where each run of equal values other than 0 starts in `flat`, and its row of `runs`."""
+    # Bit i is set where a run ends with pixel i.
+    ends = np.zeros(flat.size // WORD + 1, np.uint64)
+    whole = max(flat.size - 1, 0) // WORD
+    for word in range(whole):
+        ends[word] = changes(flat, word * WORD + 1)
+    for i in range(whole * WORD, flat.size - 1):
+        ends[whole] |= np.uint64(flat[i] != flat[i + 1]) << np.uint64(i % WORD)
+    for i in range(width - 1, flat.size, width):
+        ends[i // WORD] |= _ONE << np.uint64(i % WORD)
+    most = 0
+    for bits in ends:
+        most += popcount(bits)
+    starts, runs = np.empty(most, np.int64), np.empty((most, 4), np.int32)
+    found = start = z = y = x = 0
+    for word in range(len(ends)):
+        bits = ends[word]
+        while bits:
+            length = word * WORD + popcount(bits ^ (bits - _ONE)) - start
+            bits &= bits - _ONE
+            starts[found], runs[found, 3] = start, length
+            runs[found, 0], runs[found, 1], runs[found, 2] = z0 + z, y0 + y, x0 + x
+            found += flat[start] != 0
+            start, x = start + length, x + length
+            if x == width:
+                z, y, x = z + (y + 1) // height, (y + 1) % height, 0
+    return starts[:found], runs[:found]
 
 
 def _whole_numbers(ids: Array) -> Array:
@@ -104,12 +134,16 @@ def _whole_numbers(ids: Array) -> Array:
     return ids if ids.dtype == np.uint64 and (ids >> 63).any() else ids.astype(np.int64)
 
 
+@kernel()
 def _boxes(runs: Array, spans: Array) -> Array:
-    z, y, x, length = runs.T
     boxes = np.empty((len(spans), 2, 3), np.int64)
-    for axis, (start, stop) in enumerate([(z, z + 1), (y, y + 1), (x, x + length)]):
-        boxes[:, 0, axis] = np.minimum.reduceat(start, spans[:, 0])
-        boxes[:, 1, axis] = np.maximum.reduceat(stop, spans[:, 0])
+    for index in range(len(spans)):
+        for axis in range(3):
+            low = high = runs[spans[index, 0], axis]
+            for run in range(spans[index, 0], spans[index, 1]):
+                low = min(low, runs[run, axis])
+                high = max(high, runs[run, axis] + (runs[run, 3] if axis == 2 else 1))
+            boxes[index, 0, axis], boxes[index, 1, axis] = low, high
     return boxes
 
 
@@ -148,8 +182,9 @@ def cut(patch: Patch, index: int) -> tuple[Array, Array, int]:
     crop, inside, area = np.zeros(shape, pixels.dtype), np.zeros(shape, np.uint8), 0
     for run in range(spans[index, 0], spans[index, 1]):
         z, y, x, length = runs[run, 0], runs[run, 1], runs[run, 2], runs[run, 3]
-        row = (z - origin[0]) * pixels.shape[-2] + y - origin[1]
-        source = row * pixels.shape[-1] + x - origin[2]
+        source = _start(pixels, origin, runs, run)
+        # Each run lies in another row, and waiting for memory would take most of the time.
+        prefetch(pixels, _start(pixels, origin, runs, min(run + _RUNS_AHEAD, len(runs) - 1)))
         target = ((z - z0) * height + y - y0) * width + x - x0
         if valid.size:
             # Every store is unconditional: LLVM miscompiles masked ones here for AVX-512.
@@ -166,6 +201,13 @@ def cut(patch: Patch, index: int) -> tuple[Array, Array, int]:
                 inside.flat[target + step] = 1
             area += length
     return crop, inside, area
+
+
+@kernel(forceinline=True)
+def _start(pixels: Array, origin: Array, runs: Array, run: int) -> int:
+    """The flat index of a run's first pixel."""
+    row = (runs[run, 0] - origin[0]) * pixels.shape[-2] + runs[run, 1] - origin[1]
+    return row * pixels.shape[-1] + runs[run, 2] - origin[2]
 
 
 @kernel()
