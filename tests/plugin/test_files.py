@@ -1,5 +1,6 @@
 from pathlib import Path
 
+import imageio.v3 as iio
 import numpy as np
 import pandas as pd
 import pytest
@@ -77,6 +78,13 @@ def test_outlines_stay_outlines_in_their_colours(tmp_path):
     (opened,) = ViewerModel().open(save_layers(tmp_path / "a", [labels]), plugin=None)
     assert opened.contour == 2 and opened.features.equals(labels.features)
     same(opened.get_color(2), labels.get_color(2))
+
+
+def test_a_saved_picture_remembers_its_file(tmp_path):
+    iio.imwrite(tmp_path / "field.png", np.eye(8, dtype=np.uint8))
+    layers = ViewerModel().open(tmp_path / "field.png", plugin="napari")
+    (opened,) = ViewerModel().open(save_layers(tmp_path / "a", layers), plugin=None)
+    assert opened.metadata["path"] == str(tmp_path / "field.png")
 
 
 def test_the_stored_fixture_opens():

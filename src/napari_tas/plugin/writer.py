@@ -1,5 +1,6 @@
 """Image, Labels and Points layers saved with their tables and looks, to reopen whole."""
 
+import itertools
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ from pydantic_core import to_jsonable_python
 from napari_tas.io.atomic import PathLike
 from napari_tas.io.layer_files import StoredLayer, read_layers, write_layers
 from napari_tas.plugin.reader import LAYERS_SUFFIX, LayerData
+from napari_tas.plugin.sources import file_of
 
 _PLACE = ("scale", "translate", "rotate", "shear", "affine", "units", "axis_labels")
 _COMMON = (*_PLACE, "name", "metadata", "opacity", "blending", "visible")
@@ -40,8 +42,12 @@ def _write(path: str, layers: list[LayerData], originals: Iterable[Layer]) -> st
     if not path.lower().endswith(LAYERS_SUFFIX):
         path += LAYERS_SUFFIX
     stored = [_stored(*layer) for layer in layers]
-    for layer in stored:  # napari leaves the contour out of what it hands to a writer.
-        layer.look["contour"] = _contour(layer.data, originals)
+    # napari leaves a layer's contour and file out of what it hands to a writer.
+    for layer, original in itertools.product(stored, originals):
+        if original.name == layer.look["name"]:
+            layer.look["contour"] = getattr(original, "contour", 0)
+            if file := file_of(original):
+                layer.look["metadata"]["path"] = file
     write_layers(path, stored)
     return path
 
@@ -56,10 +62,6 @@ def saved_layers(path: PathLike) -> list[LayerData | Layer]:
             layer.contour = stored.look["contour"]
         opened.append(layer)
     return opened
-
-
-def _contour(data: Any, layers: Iterable[Layer]) -> int:
-    return next((getattr(layer, "contour", 0) for layer in layers if layer.data is data), 0)
 
 
 def _stored(data: Any, state: dict[str, Any], kind: Any) -> StoredLayer:
