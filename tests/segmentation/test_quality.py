@@ -55,6 +55,13 @@ def test_two_nuclei_in_one_region_overlap_but_a_bean_or_a_rod_does_not():
     assert describe_nuclei(labels)["excluded"].tolist() == ["overlapping", "", ""]
 
 
+def test_contrast_is_judged_against_the_local_background():
+    labels = discs((80, 560), *((40, x, 20) for x in range(40, 560, 80)))
+    light = np.array([0, 500, 100, 300, 500, 1000, 2000, 500])[labels] + 2 * np.arange(560)
+    reasons = describe_nuclei(labels, exposed(light))["excluded"].tolist()
+    assert reasons == ["", "too faint", "", "", "", "too bright", ""]
+
+
 def test_nucleus_inside_a_clump_overlaps():
     ring = 37 * np.exp(2j * np.pi * np.arange(5) / 5) + 70 + 70j
     labels = discs((140, 140), (70, 70, 20), *((round(z.real), round(z.imag), 20) for z in ring))

@@ -57,13 +57,16 @@ class Outlines:
         opposite = np.roll(maximum_filter1d(dents, _RAYS // 2 - 1, mode="wrap"), _RAYS // 2, 1)
         return np.minimum(dents, opposite).max(axis=1)
 
-    def edge_width(self, image: LazyArray, diameters: Array) -> Array:
-        """In pixels: the stain's whole fall across the outline, over its steepest slope."""
-        starts = range(0, len(diameters), _NUCLEI_AT_ONCE)
-        parts = [self._edge_width(image, diameters, np.s_[i : i + _NUCLEI_AT_ONCE]) for i in starts]
-        return np.concatenate([[], *parts])
+    def edges(self, image: LazyArray, diameters: Array) -> Array:
+        """Two rows: the stain's fall across the outline, and the edge's width in pixels.
 
-    def _edge_width(self, image: LazyArray, diameters: Array, rows: slice) -> Array:
+        The width is the fall over its steepest slope. Both are NaN where no edge is seen.
+        """
+        starts = range(0, len(diameters), _NUCLEI_AT_ONCE)
+        parts = [self._edges(image, diameters, np.s_[i : i + _NUCLEI_AT_ONCE]) for i in starts]
+        return np.concatenate([np.empty((2, 0)), *parts], axis=1)
+
+    def _edges(self, image: LazyArray, diameters: Array, rows: slice) -> Array:
         across = _PROFILE[:, None] * diameters[rows]
         y, x = self._along(self._radii[rows] + across[..., None], rows)
         first, last = self._planes[rows].T
@@ -74,7 +77,8 @@ class Outlines:
         profile = np.where(free, light, 0).sum(axis=2)
         fall = (np.maximum.accumulate(profile) - profile).max(axis=0)
         slope = (profile[:-2] - profile[2:]).max(axis=0) / (across[2] - across[0])
-        return np.divide(fall, slope, out=np.full_like(fall, np.nan), where=slope > 0)
+        fall[slope <= 0] = np.nan
+        return np.array([fall / free.sum(axis=1), fall / slope])
 
 
 def _values(array: LazyArray, z: Array, y: Array, x: Array) -> Array:

@@ -13,6 +13,8 @@ TOO_SMALL = "too small"
 TOO_LARGE = "too large"
 OVERLAPPING = "overlapping"
 OUT_OF_FOCUS = "out of focus"
+TOO_FAINT = "too faint"
+TOO_BRIGHT = "too bright"
 
 # Areas are plausible within this factor of the median.
 AREA_FACTOR = 4
@@ -25,6 +27,8 @@ _MOST_WAIST = 0.06
 # nucleus's diameter. Where all are blurred alike, the larger share decides alone.
 _BLUR_FACTOR, _BLUR_SHARE, _HOPELESS_SHARE = 1.8, 0.2, 0.36
 _SHARP_PIXELS = 4
+# Beyond this factor of the median contrast lie haze, dirt and dying cells.
+_CONTRAST_FACTOR = 3
 # Fewer nuclei than this say nothing about what is usual.
 _ENOUGH = 3
 
@@ -52,14 +56,15 @@ def describe_nuclei(
     area, at_ends = _sections(regions)
     diameter = np.sqrt(4 * area / np.pi)
     outlines = Outlines(labels, regions, centres)
-    contact, edge = outlines.contact(), np.full(len(regions), np.nan)
+    contact = outlines.contact()
+    contrast, edge = np.full((2, len(regions)), np.nan)
     if image is not None:
         image = one_channel(image, "nuclear image")
         same_grid(labels, image, "label image")
-        edge = outlines.edge_width(image, diameter)
+        contrast, edge = outlines.edges(image, diameter)
 
     cut = _cut(regions, at_ends / area)
-    usual_area, usual_edge = _usual(area[~cut]), _usual(edge[~cut])
+    usual_area, usual_edge, usual_contrast = (_usual(v[~cut]) for v in (area, edge, contrast))
     blurred = (edge > _BLUR_FACTOR * usual_edge) & (edge > _BLUR_SHARE * diameter)
     blurred |= edge > _HOPELESS_SHARE * diameter
     clumped = (outlines.crowding() > _MOST_CROWDING) | (outlines.waist() > _MOST_WAIST)
@@ -69,6 +74,8 @@ def describe_nuclei(
         TOO_LARGE: area > usual_area * AREA_FACTOR,
         OVERLAPPING: (contact > _MOST_CONTACT) | clumped,
         OUT_OF_FOCUS: blurred & (edge > _SHARP_PIXELS),
+        TOO_FAINT: contrast < usual_contrast / _CONTRAST_FACTOR,
+        TOO_BRIGHT: contrast > usual_contrast * _CONTRAST_FACTOR,
     }
     unit = np.sqrt(np.prod(spacing[-2:])) if spacing else 1.0
     places = dict(list(zip("zyx", centres.T, strict=True))[-len(labels.shape) :])
