@@ -1,5 +1,6 @@
 """Threshold adjacency statistics as three Labels layers."""
 
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,7 +16,8 @@ from napari_tas.core.jobs import Job, Progress, finish
 from napari_tas.features.adjacency import neighbour_labels_job
 from napari_tas.features.measure import feature_columns, measure_job
 from napari_tas.features.settings import FeatureSettings, TasSettings
-from napari_tas.features.tas import RANGES
+from napari_tas.features.survey import UnmeasurableError, byte_scale
+from napari_tas.features.tas import RANGES, single_plane
 from napari_tas.io.image import FieldOfView
 from napari_tas.plugin.outputs import set_region_table, show_output
 from napari_tas.plugin.sources import full_resolution, layer_axes, layer_fields, require
@@ -94,13 +96,15 @@ def _colormap(bins: int) -> DirectLabelColormap:
 def _measure(
     fields: list[FieldOfView], channel: int, axes: str, shape: tuple[int, ...], tas: TasSettings
 ) -> Job[Adjacency]:
-    settings = FeatureSettings.resolve(tas, features=("tas",))
     spatial = "ZYX" if "Z" in axes else "YX"
     labels, rows = [], []
     for done, field in enumerate(fields):
         yield Progress("Measuring", done, len(fields))
-        plane = field.data[channel]
-        labels.append((yield from neighbour_labels_job(plane, tas, axes=spatial)))
+        plane, scale = field.data[channel], None
+        with suppress(UnmeasurableError):  # Found once for both steps. The row gives the reason.
+            scale = yield from byte_scale(single_plane(plane, spatial), tas.intensity_range)
+        settings = FeatureSettings.resolve(tas, features=("tas",), intensity_range=scale)
+        labels.append((yield from neighbour_labels_job(plane, settings, axes=spatial)))
         rows.append((yield from measure_job(plane, axes=spatial, settings=settings)))
     table = pd.concat(rows)
     return Adjacency(
