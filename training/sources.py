@@ -1,4 +1,4 @@
-"""The training images, real and simulated, and random views of them on the device."""
+"""The training images, real and simulated, and random views of them."""
 
 from concurrent.futures import ProcessPoolExecutor
 
@@ -37,7 +37,7 @@ def pyramid(source):
 class Sources:
     """Every image in one flat buffer, so that a batch of views is a few gathers."""
 
-    def __init__(self, folder, parts, scenes, seed, device):
+    def __init__(self, folder, parts, scenes, seed):
         real = dsb2018(folder, parts)
         with ProcessPoolExecutor() as pool:
             seeds = range(seed * scenes, (seed + 1) * scenes)
@@ -45,19 +45,19 @@ class Sources:
                 *pool.map(pyramid, [*real, *seeds], chunksize=4), strict=True
             )
         self.real = len(real)
-        self.pixels, self.pixel_starts = self._flatten([i for p in images for i in p], device)
-        self.labels, self.label_starts = self._flatten(labels, device)
-        facts = torch.tensor(np.array(facts, "f4"), device=device)
+        self.pixels, self.pixel_starts = self._flatten([i for p in images for i in p])
+        self.labels, self.label_starts = self._flatten(labels)
+        facts = torch.tensor(np.array(facts, "f4"))
         self.diameter, self.background, self.shape = facts[:, 0], facts[:, 1], facts[:, 2:4]
         self.anchors = facts[:, 4:].unflatten(1, (ANCHORS, 2))
         # The score is pooled over nuclei, so images with many of them are shown more often.
-        self.chance = torch.tensor([float(ids.max()) ** 0.5 for ids in labels], device=device)
+        self.chance = torch.tensor([float(ids.max()) ** 0.5 for ids in labels])
 
     @staticmethod
-    def _flatten(arrays, device):
+    def _flatten(arrays):
         starts = np.cumsum([0, *(array.size for array in arrays)])
         flat = np.concatenate([array.ravel() for array in arrays])
-        return torch.tensor(flat, device=device), torch.tensor(starts, device=device)
+        return torch.tensor(flat), torch.tensor(starts)
 
     def views(self, diameters, size, real_share):
         """Turned and warped views in which nuclei have the given typical `diameters`.

@@ -1,13 +1,12 @@
-"""Train the two networks that find nuclei, on dsb2018 and simulated images.
+"""Train one of the two networks that find nuclei, on dsb2018 and simulated images.
 
-python training/train.py DATA src/napari_tas/segmentation/weights
+docs/nuclei.md gives the commands that made the package's weights.
 """
 
 import argparse
 import math
 import time
 from collections.abc import Callable
-from copy import deepcopy
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,8 +16,7 @@ from sources import Sources
 from torch.nn import functional as F
 from unet import UNet
 
-DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
-BATCHES_AT_ONCE = 16  # Drawing many batches in one go keeps a GPU busy.
+BATCHES_AT_ONCE = 16  # Drawing many batches in one go is faster.
 
 
 def depth_inside(labels):
@@ -83,7 +81,7 @@ class Recipe(NamedTuple):
     targets: Callable
     loss: Callable
     steps: int
-    batch: int = 48  # Of 96-pixel crops. Smaller crops come in larger batches.
+    batch: int  # Of 96-pixel crops. Smaller crops come in larger batches.
     rate: float = 3e-3
     real_share: float = 0.6
     frozen: float = 0  # The last share of the steps, in which batch norm acts as it will in use.
@@ -97,8 +95,8 @@ RECIPES = {
         (128, 96, 96, 48, 24),
         size_targets,
         size_loss,
-        20000,
-        64,
+        10000,
+        6,
         real_share=0.4,
     ),
     "nuclei": Recipe(
@@ -108,7 +106,8 @@ RECIPES = {
         (96, 96, 96, 96, 96, 64, 32),
         nuclei_targets,
         nuclei_loss,
-        80000,
+        18000,
+        8,
         frozen=0.2,
     ),
 }
@@ -118,94 +117,58 @@ def batches(sources, recipe):
     while True:
         pool = []
         for size in recipe.crops:
-            batch = max(2, recipe.batch * 96 // size)
-            with torch.device(DEVICE):
-                diameters = log_uniform(range(batch * BATCHES_AT_ONCE), *recipe.diameters)
-                views = sources.views(diameters.flatten(), size, recipe.real_share)
-                images, labels = degrade(*views, diameters)
-                targets = recipe.targets(labels, diameters)
+            batch = recipe.batch * 96 // size
+            diameters = log_uniform(range(batch * BATCHES_AT_ONCE), *recipe.diameters)
+            views = sources.views(diameters.flatten(), size, recipe.real_share)
+            images, labels = degrade(*views, diameters)
+            targets = recipe.targets(labels, diameters)
             pool += zip(images.split(batch), targets.split(batch), strict=True)
         yield from (pool[i] for i in torch.randperm(len(pool)).tolist())
-
-
-def replayed(step):
-    """`step` as one CUDA graph for each shape: launching its many small kernels takes longer."""
-    graphs = {}
-
-    def run(*batch):
-        if batch[0].shape not in graphs:
-            slots, stream = [part.clone() for part in batch], torch.cuda.Stream()
-            torch.cuda.synchronize()
-            with torch.cuda.stream(stream):
-                for _ in range(3):
-                    step(*slots)
-            with torch.cuda.graph(graph := torch.cuda.CUDAGraph(), stream=stream):
-                graphs[batch[0].shape] = graph, slots, step(*slots)
-        graph, slots, loss = graphs[batch[0].shape]
-        for slot, part in zip(slots, batch, strict=True):
-            slot.copy_(part)
-        graph.replay()
-        return loss
-
-    return run
 
 
 def train(sources, recipe, output, earlier=None):
     network = UNet(recipe.widths, recipe.outputs)
     if earlier:
         network.load(earlier / output.name)
-    network.to(DEVICE, memory_format=torch.channels_last)
-    rate, on_gpu = torch.zeros((), device=DEVICE), DEVICE == "cuda"
+    network.to(memory_format=torch.channels_last)
+    rate = torch.zeros(())
     optimiser = torch.optim.AdamW(
-        network.parameters(), rate, (0.9, 0.99), weight_decay=0.05, fused=True, capturable=on_gpu
+        network.parameters(), rate, (0.9, 0.99), weight_decay=0.05, fused=True
     )
-
-    def step(images, targets):
+    start, total, source = time.monotonic(), 0, batches(sources, recipe)
+    for done in range(1, recipe.steps + 1):
+        images, targets = next(source)
+        share = done / recipe.steps
+        rate.fill_(recipe.rate * min(share / 0.03, (1 + math.cos(math.pi * share)) / 2))
+        network.train(done <= round((1 - recipe.frozen) * recipe.steps))
         optimiser.zero_grad()
-        with torch.autocast(DEVICE, torch.bfloat16, cache_enabled=False):
+        with torch.autocast("cpu", torch.bfloat16):
             maps = network(images)
         loss = recipe.loss(maps.float(), targets)
         loss.backward()
         torch.nn.utils.clip_grad_norm_(network.parameters(), 1)
         optimiser.step()
-        return loss.detach()
-
-    start, total, thawed = time.monotonic(), 0, round((1 - recipe.frozen) * recipe.steps)
-    for done, batch in zip(range(1, recipe.steps + 1), batches(sources, recipe), strict=False):
-        if done in (1, thawed + 1):
-            network.train(done <= thawed)
-            run = replayed(step) if on_gpu else step
-        share = done / recipe.steps
-        rate.fill_(recipe.rate * min(share / 0.03, (1 + math.cos(math.pi * share)) / 2))
-        total += run(*batch)
+        total += loss.item()
         if done % 2000 == 0 or done == recipe.steps:
             print(f"{output.stem} {done}: {total / 2000:.4f}, {time.monotonic() - start:.0f} s")
-            deepcopy(network).export(output)
+            network.export(output)
             total = 0
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder that holds nuclei/dsb2018")
+    parser.add_argument("network", choices=RECIPES)
     parser.add_argument("output", type=Path, help="the folder for the weights")
-    parser.add_argument("--networks", nargs="+", choices=RECIPES, default=list(RECIPES))
-    parser.add_argument("--parts", nargs="+", default=["train", "validation"], help="of dsb2018")
-    parser.add_argument("--scenes", type=int, default=3000, help="simulated images")
+    parser.add_argument("--parts", nargs="+", default=["train"], help="of dsb2018")
+    parser.add_argument("--scenes", type=int, default=600, help="simulated images")
     parser.add_argument("--steps", type=int, help="in place of the recipe's")
-    parser.add_argument("--batch", type=int, help="in place of the recipe's")
     parser.add_argument("--rate", type=float, help="in place of the recipe's learning rate")
     parser.add_argument("--start", type=Path, help="a folder of weights to go on from")
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
-    images = Sources(arguments.data, arguments.parts, arguments.scenes, arguments.seed, DEVICE)
-    changes = {
-        key: value for key in ("steps", "batch", "rate") if (value := getattr(arguments, key))
-    }
-    for name in arguments.networks:
-        torch.manual_seed(arguments.seed)
-        train(
-            images,
-            RECIPES[name]._replace(**changes),
-            arguments.output / f"{name}.npz",
-            arguments.start,
-        )
+    changes = {key: value for key in ("steps", "rate") if (value := getattr(arguments, key))}
+    sources = Sources(arguments.data, arguments.parts, arguments.scenes, arguments.seed)
+    torch.manual_seed(arguments.seed)
+    output = arguments.output / f"{arguments.network}.npz"
+    train(sources, RECIPES[arguments.network]._replace(**changes), output, arguments.start)

@@ -38,7 +38,7 @@ class UNet(nn.Module):
         x, skips = torch.asinh(4 * image.clamp(-1, 50)) / 2, []
         for level in range(3):
             # Half precision would round faint nuclei on a bright background away.
-            with torch.autocast(x.device.type, torch.bfloat16, level > 0, cache_enabled=False):
+            with torch.autocast("cpu", torch.bfloat16, level > 0):
                 x = self.layers[f"down{level}"](x).relu()
             x = self.block(f"encode{level}", x.bfloat16(memory_format=torch.channels_last))
             skips.append(x)
