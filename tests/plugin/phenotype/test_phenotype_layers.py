@@ -78,7 +78,7 @@ def test_labelling_colours_the_rest_and_survives_new_regions():
     assert table["prediction"].to_dict() == field.classes
     doubtful = labeller.next_uncertain()
     assert doubtful == table["confidence"].idxmin()
-    assert field.cells[tuple(np.int64(viewer.camera.center[1:]))] == doubtful
+    assert field.cells[tuple(np.int64(viewer.scene.camera.center[1:]))] == doubtful
     assert labeller.next_uncertain() != doubtful
 
     again = plugin.label_cells(viewer, image, labelling=labeller.labelling).table
