@@ -46,7 +46,7 @@ def row(name, results):
 
 def main():
     data = data_folder(__doc__)
-    print("| set | images | nuclei | network | threshold | paper | whole nuclei scored |")
+    print("| set | images | nuclei | network | threshold | paper | scored, of those found whole |")
     print("|---" * 7 + "|")
     row("dsb2018, held out", measure(dsb2018(data, ["test"])))
     for name in ("u2os", "nih3t3"):

@@ -21,7 +21,7 @@ _WAY_UNIT = 8
 _CORE_DEPTH = 0.45
 # Anything smaller is a crumb, unless a side of the image cuts it.
 _SMALLEST_AREA, _SMALLEST_CUT_AREA = 40, 6
-_LEAST_CONFIDENCE = 0.8
+_LEAST_CONFIDENCE = 0.83
 
 
 def by_network(plane: Array, diameter: float) -> Array:
