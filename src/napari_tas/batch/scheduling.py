@@ -11,6 +11,7 @@ from functools import partial
 from itertools import islice
 from typing import Any, TypeAlias
 
+import numpy as np
 from threadpoolctl import threadpool_limits
 
 from napari_tas.batch.cluster import executor_for
@@ -54,6 +55,9 @@ class _Threads(ThreadPoolExecutor):
 
     def __init__(self) -> None:
         super().__init__(cores())
+        # Once it has freed a block this large, glibc reuses smaller ones. Until then it maps
+        # fresh pages for every image, and the threads queue for those.
+        np.empty(31 * 2**20, np.uint8)
         self._seconds = deque([float("inf")] * 5, maxlen=5)
         self._quick = _QUICK_SECONDS if cores() > 1 else _TICK_SECONDS
 

@@ -88,8 +88,8 @@ def _runs(labels: Array, origin: list[int]) -> tuple[Array, Array]:
     # As plain bits, labels of any type need one of only four compiled kernels.
     bits = flat.view(f"u{flat.itemsize}")
     bits.flags.writeable = False
-    starts, runs = _find_runs(bits, *labels.shape[-2:], *[0, *origin][-3:])
-    ids = flat[starts]
+    ids, runs = _find_runs(bits, *labels.shape[-2:], *[0, *origin][-3:])
+    ids = ids.view(flat.dtype)
     return (ids, runs) if ids.all() else (ids[ids != 0], runs[ids != 0])  # A float's -0.
 
 
@@ -97,7 +97,7 @@ def _runs(labels: Array, origin: list[int]) -> tuple[Array, Array]:
 def _find_runs(
     flat: Array, height: int, width: int, z0: int, y0: int, x0: int
 ) -> tuple[Array, Array]:
-    """Where each run of equal values other than 0 starts in `flat`, and its row of `runs`."""
+    """`_runs` of unsigned integers, in a tile that starts at (z0, y0, x0)."""
     # Bit i is set where a run ends with pixel i.
     ends = np.zeros(flat.size // WORD + 1, np.uint64)
     whole = max(flat.size - 1, 0) // WORD
@@ -110,20 +110,20 @@ def _find_runs(
     most = 0
     for bits in ends:
         most += popcount(bits)
-    starts, runs = np.empty(most, np.int64), np.empty((most, 4), np.int32)
+    ids, runs = np.empty(most, flat.dtype), np.empty((most, 4), np.int32)
     found = start = z = y = x = 0
     for word in range(len(ends)):
         bits = ends[word]
         while bits:
             length = word * WORD + popcount(bits ^ (bits - _ONE)) - start
             bits &= bits - _ONE
-            starts[found], runs[found, 3] = start, length
+            ids[found], runs[found, 3] = flat[start], length
             runs[found, 0], runs[found, 1], runs[found, 2] = z0 + z, y0 + y, x0 + x
             found += flat[start] != 0
             start, x = start + length, x + length
             if x == width:
                 z, y, x = z + (y + 1) // height, (y + 1) % height, 0
-    return starts[:found], runs[:found]
+    return ids[:found], runs[:found]
 
 
 def _whole_numbers(ids: Array) -> Array:
