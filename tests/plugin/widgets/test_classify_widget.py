@@ -102,7 +102,9 @@ def test_label_with_keys_and_clicks(viewer, dock, settle, qtbot, tmp_path):
         page.name.setText(name)
         press(page, "Add")
     for label, name in two_of_each(field).items():
-        viewer.scene.camera.center = image.data_to_world(np.argwhere(field.cells == label).mean(axis=0))
+        viewer.scene.camera.center = image.data_to_world(
+            np.argwhere(field.cells == label).mean(axis=0)
+        )
         qtbot.keyClick(canvas, str(CLASSES.index(name) + 1))
         middle = QPoint(canvas.width() // 2, canvas.height() // 2)
         qtbot.mouseClick(canvas, Qt.MouseButton.LeftButton, pos=middle)
