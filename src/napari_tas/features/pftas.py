@@ -19,7 +19,7 @@ from napari_tas.features.regions import Patch, Regions, cut
 from napari_tas.features.registry import FeatureSet
 from napari_tas.features.settings import FeatureSettings
 from napari_tas.features.survey import NO_PIXELS, UnmeasurableError, byte_scale
-from napari_tas.features.tas import RANGES, shares
+from napari_tas.features.tas import RANGES, region_shares, shares
 
 
 def _scale(plane: Plane, settings: FeatureSettings) -> Job[Scale]:
@@ -47,9 +47,7 @@ def _regions(plane: Plane, regions: Regions, settings: FeatureSettings) -> Job[A
             crop, _, area = cut(patch, index)
             if area:
                 _count(crop, None, (), _bounds(*count_values(crop.ravel())), counts[index])
-        values = shares(counts).reshape(len(counts), -1)
-        values[~values.any(axis=1)] = np.nan
-        return values
+        return region_shares(counts)
 
     return (yield from plane.each_region(regions, measure, (yield from _scale(plane, settings))))
 

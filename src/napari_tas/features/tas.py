@@ -134,11 +134,16 @@ def _regions(plane: Plane, regions: Regions, settings: TasSettings) -> Job[Array
     def measure(patch: Patch) -> Array:
         counts = np.zeros((len(patch.boxes), 3, 3**plane.ndim), np.int64)
         _count_regions(patch, cutoff, settings.margin, counts)
-        values = shares(counts).reshape(len(counts), -1)
-        values[~values.any(axis=1)] = np.nan
-        return values
+        return region_shares(counts)
 
     return (yield from plane.each_region(regions, measure, scale))
+
+
+def region_shares(counts: Array) -> Array:
+    """A row of `shares` for each region; NaN for one in which nothing was counted."""
+    values = shares(counts).reshape(len(counts), -1)
+    values[~values.any(axis=1)] = np.nan
+    return values
 
 
 @kernel()

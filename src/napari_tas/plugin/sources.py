@@ -1,6 +1,6 @@
 """From napari layers to arrays with axes. Always the full resolution, and lazy if the layer is."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, TypeVar
 
 import dask.array as da
@@ -10,7 +10,9 @@ from napari.layers import Labels, Layer
 
 from napari_tas.core.arrays import Array, LazyArray
 from napari_tas.core.errors import InputError
+from napari_tas.io.grouping import Input, group
 from napari_tas.io.image import RGB, FieldOfView, Image
+from napari_tas.io.settings import ReadSettings
 from napari_tas.plugin.reader import LAYERS_SUFFIX
 
 L = TypeVar("L", bound=Layer)
@@ -47,6 +49,11 @@ def file_of(layer: Layer) -> str:
 def path_of(layer: Layer) -> str:
     """What the ``path`` column of a result says of a layer."""
     return file_of(layer) or layer.name
+
+
+def grouped_files(files: Iterable[str]) -> list[Input]:
+    """Files joined into fields, as the command line joins them by default."""
+    return group([Input(file) for file in files], ReadSettings())
 
 
 def full_resolution(layer: Layer) -> LazyArray:

@@ -2,7 +2,7 @@
 
 import dataclasses
 import difflib
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 from napari.components import ViewerModel
@@ -12,13 +12,12 @@ from napari_tas.core.arrays import LazyArray
 from napari_tas.core.errors import InputError
 from napari_tas.fish.report.styles import probe_styles
 from napari_tas.fish.review.field import FieldReview
-from napari_tas.io.grouping import Input, group
 from napari_tas.io.image import FieldOfView, nuclear_channel
-from napari_tas.io.settings import ReadSettings
 from napari_tas.plugin.fish.channels import channels_of
 from napari_tas.plugin.sources import (
     file_of,
     full_resolution,
+    grouped_files,
     layer_axes,
     layer_fields,
     path_of,
@@ -68,20 +67,16 @@ def field_layers(viewer: ViewerModel) -> list[list[Image]]:
 def composites(viewer: ViewerModel) -> list[Image]:
     """The colour images that show again what open channel files hold."""
     layers = {_file_name(layer): layer for layer in image_layers(viewer)}
-    return [layers[item.path] for item in _as_inputs(layers) if item.composite]
+    return [layers[item.path] for item in grouped_files(layers) if item.composite]
 
 
 def _file_name(layer: Image) -> str:
     return (layer.source.path and file_of(layer)) or f"{path_of(layer)}.tif"
 
 
-def _as_inputs(files: Iterable[str]) -> list[Input]:
-    return group([Input(file) for file in files], ReadSettings())
-
-
 def _join_channel_files(loose: list[list[Image]]) -> None:
     by_file = {_file_name(field[0]): field for field in loose}
-    for item in _as_inputs(by_file):
+    for item in grouped_files(by_file):
         host = by_file[item.path]
         mates = [by_file[file] for file in item.more_files]
         host += [mate.pop() for mate in mates if alike(host[0], mate[0])]

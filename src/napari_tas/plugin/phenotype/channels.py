@@ -6,9 +6,8 @@ import numpy as np
 from napari.components import ViewerModel
 from napari.layers import Image
 
-from napari_tas.io.grouping import Input, group
-from napari_tas.io.settings import ReadSettings
-from napari_tas.plugin.sources import file_of, require, same_grid
+from napari_tas.io.grouping import Input
+from napari_tas.plugin.sources import file_of, grouped_files, require, same_grid
 
 
 def channel_layers(viewer: ViewerModel, image: Image) -> list[Image]:
@@ -61,5 +60,4 @@ def covering_images(viewer: ViewerModel, channels: Sequence[Image]) -> list[Imag
 
 
 def _grouped(layers: Sequence[Image]) -> list[Input]:
-    paths = dict.fromkeys(filter(None, map(file_of, layers)))
-    return group([Input(path) for path in paths], ReadSettings())
+    return grouped_files(dict.fromkeys(filter(None, map(file_of, layers))))

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
-from qtpy.QtWidgets import QComboBox, QWidget
+from qtpy.QtWidgets import QWidget
 
 from napari_tas.batch.plate_results import PlateResults
 from napari_tas.core.arrays import Array
@@ -17,7 +17,7 @@ from napari_tas.io.settings import ReadSettings
 from napari_tas.plugin.batch import show_field, well_layers_job
 from napari_tas.plugin.reader import LayerData
 from napari_tas.plugin.widgets.base import JobWidget
-from napari_tas.plugin.widgets.controls import column, labelled, text_label
+from napari_tas.plugin.widgets.controls import column, combo, labelled, text_label
 from napari_tas.plugin.widgets.plots import Plot
 
 _MOST_TICKS = 12
@@ -31,12 +31,9 @@ class PlatePanel(QWidget):
         super().__init__()
         self._host, self._reading = host, reading
         self._clicks: Counter[str] = Counter()
-        self.column = QComboBox(toolTip="The column whose mean in each well is shown.")
-        self.plate = QComboBox(toolTip="The plate: a value of the 'plate' column, or a folder.")
+        self.column = combo("The column whose mean in each well is shown.")
+        self.plate = combo("The plate: a value of the 'plate' column, or a folder.")
         for choice in (self.column, self.plate):
-            choice.setSizeAdjustPolicy(
-                QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
-            )
             choice.activated.connect(self._update)
         self.plot = Plot(host.viewer, _HINT, 270)
         self.plot.mpl_connect("button_press_event", self._click)

@@ -107,6 +107,14 @@ def confirm(parent: QWidget, question: str) -> bool:
     return box.exec() == buttons.Yes
 
 
+def follow_layer_list(viewer: "napari.Viewer", refresh: Callable[[], None]) -> None:
+    """Call `refresh` now, and whenever a layer is added, removed or renamed."""
+    events = viewer.layers.events
+    for event in (events.inserted, events.removed, events.renamed):
+        event.connect(refresh)
+    refresh()
+
+
 class LayerChoice(QComboBox):
     """The open layers of one kind. Until the user picks one, it follows the newest that fits.
 
@@ -130,10 +138,7 @@ class LayerChoice(QComboBox):
         self._layers: list[Layer | None] = []
         self._picked = False
         self.activated.connect(self._pick)
-        events = viewer.layers.events
-        for event in (events.inserted, events.removed, events.renamed):
-            event.connect(self._refresh)
-        self._refresh()
+        follow_layer_list(viewer, self._refresh)
 
     @property
     def layer(self) -> Any:

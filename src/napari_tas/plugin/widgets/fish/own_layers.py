@@ -9,7 +9,13 @@ from napari_tas.fish.review.field import FieldReview
 from napari_tas.plugin.fish.count import count_layers_job
 from napari_tas.plugin.fish.session import Session
 from napari_tas.plugin.widgets.base import JobWidget
-from napari_tas.plugin.widgets.controls import LayerChoice, column, labelled, text_label
+from napari_tas.plugin.widgets.controls import (
+    LayerChoice,
+    column,
+    follow_layer_list,
+    labelled,
+    text_label,
+)
 from napari_tas.plugin.widgets.fish.probe_table import ProbeTable
 
 
@@ -32,10 +38,7 @@ class OwnLayersPanel(QWidget):
             "then follow as you add, move or delete points, or paint."
         )
         column(hint, labelled({"Nuclei": self.labels}), self.probes, self.count_button, on=self)
-        events = host.viewer.layers.events
-        for event in (events.inserted, events.removed, events.renamed):
-            event.connect(self.refresh)
-        self.refresh()
+        follow_layer_list(host.viewer, self.refresh)
 
     def count(self) -> None:
         labels = self.labels.layer

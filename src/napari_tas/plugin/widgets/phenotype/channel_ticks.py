@@ -6,7 +6,7 @@ from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QCheckBox, QGridLayout, QWidget
 
 from napari_tas.plugin.phenotype.channels import channel_layers, layers_like
-from napari_tas.plugin.widgets.controls import LayerChoice
+from napari_tas.plugin.widgets.controls import LayerChoice, follow_layer_list
 
 _NAME_WIDTH = 135  # screen pixels; two fit side by side
 
@@ -23,10 +23,7 @@ class ChannelTicks(QWidget):
         self._grid.setContentsMargins(0, 0, 0, 0)
         self._grid.setSpacing(2)
         image.changed.connect(self._refresh)
-        events = viewer.layers.events
-        for event in (events.inserted, events.removed, events.renamed):
-            event.connect(self._refresh)
-        self._refresh()
+        follow_layer_list(viewer, self._refresh)
 
     @property
     def layers(self) -> list[Image]:
