@@ -39,10 +39,10 @@ def test_a_faulty_assay_is_explained(tmp_path, old, new, message):
 
 def test_damaged_assays_score_or_are_refused(tmp_path):
     refused = 0
-    for text in mutations(HER2, 60):
+    for text in mutations(HER2, 100):
         (tmp_path / "mine.toml").write_text(text, encoding="utf-8")
         try:
             nt.score(counts("HER2 CEP17", (20, 4, 2)), assay=str(tmp_path / "mine.toml"))
         except nt.InputError:
             refused += 1
-    assert refused > 20
+    assert refused > 30
