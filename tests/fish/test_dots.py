@@ -62,6 +62,27 @@ def test_skewed_noise_has_no_dots_and_hides_none():
     assert_finds(nt.detect_dots(clipped + light((700, 700), PLACES, 1.4, 50, 0).round()), PLACES)
 
 
+def over_subtracted(photons, rng):
+    return (photons + rng.normal(-10, 10, photons.shape)).clip(0).round()
+
+
+def multiplied(photons, rng):
+    return rng.gamma(rng.poisson(0.2 + photons / 5), 30) + rng.normal(100, 3, photons.shape)
+
+
+def with_many_hot_pixels(photons, rng):
+    hot = (rng.random(photons.shape) < 0.005) * rng.exponential(300, photons.shape)
+    return rng.poisson(100 + 2 * photons + hot)
+
+
+@pytest.mark.parametrize("camera", [over_subtracted, multiplied, with_many_hot_pixels])
+def test_spikes_that_meet_by_chance_are_no_dots_and_hide_none(camera):
+    rng = np.random.default_rng(0)
+    assert nt.detect_dots(camera(np.zeros((500, 500)), rng)).empty
+    assert nt.detect_dots(camera(np.zeros((8, 150, 150)), rng)).empty
+    assert_finds(nt.detect_dots(camera(light((500, 500), PLACES, 1.4, 90, 0), rng)), PLACES, 1.5)
+
+
 def test_hazy_nuclei_in_an_empty_channel_are_no_dots():
     labels = discs(8, 8, 24)[0]
     haze = 100 + 100 * ndimage.gaussian_filter((labels > 0) * 1.0, 4)
@@ -176,6 +197,18 @@ def test_jpeg_artefacts_are_no_dots():
     image = expose(light(SHAPE, PLACES, height=190, background=8)).clip(0, 255).astype(np.uint8)
     packed = iio.imwrite("<bytes>", image, extension=".jpg", quality=60)
     assert_finds(nt.detect_dots(iio.imread(packed)), PLACES)
+
+
+@pytest.mark.parametrize(("noise", "quality"), [(1, 75), (2, 50), (5, 30)])
+def test_the_ripples_that_jpeg_leaves_of_noise_are_no_dots_and_hide_none(noise, quality):
+    def found(height):
+        image = np.random.default_rng(0).normal(light((500, 500), PLACES, 2, height, 20), noise)
+        image = image.round().clip(0).astype(np.uint8)
+        packed = iio.imwrite("<bytes>", image, extension=".jpg", quality=quality)
+        return nt.detect_dots(iio.imread(packed))
+
+    assert found(height=0).empty
+    assert_finds(found(height=60), PLACES, 1.5)
 
 
 @pytest.mark.parametrize("step", [6, 9])

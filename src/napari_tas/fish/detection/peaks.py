@@ -11,6 +11,7 @@ from napari_tas.core.arrays import Array
 from napari_tas.fish.detection.filters import blur, circles, halve, summits
 from napari_tas.fish.detection.noise import CELL, LocalNoise
 from napari_tas.fish.detection.pixels import Pixels
+from napari_tas.fish.detection.spikes import are_clumps, meet_by_chance
 
 # The Gaussian of each scale, in pixels. Every second one works on an image of half the size.
 SCALES = tuple(0.8 * 2 ** (step / 2) for step in range(6))
@@ -68,6 +69,7 @@ class ScaleSpace:
         self.least_snr = CANDIDATE_SNR / max(sensitivity, 1)
         self._octaves = [(pixels.filled, pixels.known)]
         self._found: dict[int, Peaks] = {}
+        self._with_spikes: Array | None = None
         self.hot_pixels, self.hot_heights = self._mend_hot_pixels()
 
     def peaks(self, scale: int) -> Peaks:
@@ -92,10 +94,12 @@ class ScaleSpace:
         beside = _patches(self.pixels.values, where)[1::2].mean(axis=0)
         rise = top - np.median(circles(filled, where, 2.5), axis=0)
         hot = (top - beside > _HOT_SHARPNESS * rise) & (top - beside < 1.3 * rise)
+        if meet_by_chance(int(hot.sum()), filled.size):
+            self._with_spikes = filled.copy()
         for image in (filled, self.pixels.values):
             image[tuple(where[hot].T)] = beside[hot]
         self._found[0] = found.only(np.delete(np.arange(len(found.snr)), rows[hot]))
-        if (found.snr[rows[hot]] > _BLINDING_SNR).any():
+        if self._with_spikes is not None or (found.snr[rows[hot]] > _BLINDING_SNR).any():
             self._found.clear()
         return found.only(rows[hot]), rise[hot]
 
@@ -106,9 +110,21 @@ class ScaleSpace:
             self._octaves.append((halve(image), None if known is None else halve(known)))
         image, known = self._octaves[scale // 2]
         sigma = SCALES[scale % 2]
-        sigma_z = 0.8 if self._aspect is None else min(1.5 * SCALES[scale] * self._aspect, 3.0)
-        smooth = blur(image, sigma, sigma_z)
+        smooth = blur(image, sigma, self._sigma_z(scale))
         return smooth, LocalNoise(smooth, known, sigma, self.pixels.least_noise), known
+
+    def _sigma_z(self, scale: int) -> float:
+        return 0.8 if self._aspect is None else min(1.5 * SCALES[scale] * self._aspect, 3.0)
+
+    def _are_clumps(self, scale: int, where: Array, base: Array) -> Array:
+        """Which peaks are only spikes that met by chance."""
+        if (image := self._with_spikes) is None:
+            return np.zeros(len(where), bool)
+        for _ in range(scale // 2):
+            image = halve(image)
+        if len(image) > 1:
+            image = ndimage.gaussian_filter1d(image, self._sigma_z(scale), axis=0)
+        return are_clumps(image, where, base)
 
     def _search(self, scale: int) -> Peaks:
         smooth, noise, known = self._filter(scale)
@@ -122,6 +138,7 @@ class ScaleSpace:
         shapes = _shapes(smooth, where, sigma)
         local = noise.at(where, shapes.base, shapes.top)
         kept = np.flatnonzero(shapes.curvature > self.least_snr * local)
+        kept = kept[~self._are_clumps(scale, where[kept], shapes.base[kept])]
         kept = kept[_stand_apart(sharp, where[kept], (2 * sigma**2 + gain / 2) * local[kept])]
         centre, top, base, curvature, variance, ridge = (column[kept] for column in shapes)
 
