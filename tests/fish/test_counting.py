@@ -56,6 +56,15 @@ def test_a_signal_on_the_rim_counts_in_our_outlines_but_not_in_given_ones():
     assert counts(nt.count_dots(stain, probes, nuclei=labels)) == [1] * 6
 
 
+def test_signals_that_go_on_into_the_cytoplasm_do_not_count_on_the_rim():
+    stain = expose(STAIN)
+    labels = nt.segment_nuclei(stain)
+    centres = CENTRES.astype(int)
+    rims = [(y, x + np.argmin(labels[y, x:] > 0) + 1) for y, x in centres]
+    beyond = [(y + np.argmin(labels[y:, x] > 0) + 5, x) for y, x in centres]
+    assert counts(nt.count_dots(stain, {"red": expose(probe(LEFT, rims, beyond), 1)})) == [1] * 6
+
+
 def test_a_blank_field_gives_empty_tables():
     result = nt.count_dots(np.zeros((64, 64)), {"red": np.zeros((64, 64))})
     assert result.dots.empty

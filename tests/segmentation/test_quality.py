@@ -55,6 +55,12 @@ def test_two_nuclei_in_one_region_overlap_but_a_bean_or_a_rod_does_not():
     assert describe_nuclei(labels)["excluded"].tolist() == ["overlapping", "", ""]
 
 
+def test_a_nucleus_and_what_may_be_its_lobe_are_not_scored_but_a_small_one_alone_is():
+    circles = (40, 40, 20), (40, 71, 12), (40, 130, 12), (40, 190, 20), (40, 250, 20), (40, 310, 20)
+    reasons = describe_nuclei(discs((80, 350), *circles))["excluded"].tolist()
+    assert reasons == ["overlapping"] * 2 + [""] * 4
+
+
 def test_contrast_is_judged_against_the_local_background():
     labels = discs((80, 560), *((40, x, 20) for x in range(40, 560, 80)))
     light = np.array([0, 500, 100, 300, 500, 1000, 2000, 500])[labels] + 2 * np.arange(560)

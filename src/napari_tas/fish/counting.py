@@ -14,7 +14,7 @@ from napari_tas.features.regions import find_regions_job
 from napari_tas.fish.clusters import find_clusters_job
 from napari_tas.fish.crosstalk import reject_crosstalk, unmix
 from napari_tas.fish.detection.candidates import Candidates
-from napari_tas.fish.detection.channel import Channel
+from napari_tas.fish.detection.channel import Channel, nucleus_width
 from napari_tas.fish.detection.paper import paper_level
 from napari_tas.fish.dots import find_candidates_job, presented
 from napari_tas.fish.doublets import merge_doublets
@@ -99,7 +99,8 @@ def count_dots_job(
         channels, shared_detail = unmix(stain, channels)
     dots = yield from _candidates_job(channels, settings)
     if nuclei is None and settings.dot_method == "local":
-        take_in_rim_dots(dots, np.asarray(stain.nuclei))
+        diameter = nucleus_width(stain.read_nuclei(stain.sample_window()))
+        take_in_rim_dots(dots, np.asarray(stain.nuclei), diameter)
     if settings.reject_crosstalk:
         yield Progress("Comparing channels")
         reject_crosstalk(dots, images, stain.image, shared_detail)

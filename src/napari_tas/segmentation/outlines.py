@@ -46,6 +46,10 @@ class Outlines:
         """The share of the rays that end at any neighbour."""
         return (self._neighbours > 0).mean(axis=1)
 
+    def touch(self, ids: Array) -> Array:
+        """Whether any ray ends at one of these labels."""
+        return np.isin(self._neighbours, ids).any(axis=1)
+
     def waist(self) -> Array:
         """How far the outline is pinched from two opposite sides, as a share of the radius."""
         radii, dents = self._radii + 0.5, np.zeros_like(self._radii)

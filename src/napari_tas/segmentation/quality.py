@@ -21,6 +21,8 @@ AREA_FACTOR = 4
 # Two equal discs share a fifth of their outlines when a tenth of their area overlaps.
 _MOST_CONTACT = 0.2
 _MOST_CROWDING = 1 / 3
+# Under this share of the median area, a region that touches a nucleus may be its lobe.
+_LOBE = 0.5
 # A region pinched more than this is likely two nuclei.
 _MOST_WAIST = 0.06
 # An edge is blurred when it is this many times as wide as the median and this share of the
@@ -67,7 +69,9 @@ def describe_nuclei(
     usual_area, usual_edge, usual_contrast = (_usual(v[~cut]) for v in (area, edge, contrast))
     blurred = (edge > _BLUR_FACTOR * usual_edge) & (edge > _BLUR_SHARE * diameter)
     blurred |= edge > _HOPELESS_SHARE * diameter
+    lobes = (area < _LOBE * usual_area) & (contact > 0) & ~cut
     clumped = (outlines.crowding() > _MOST_CROWDING) | (outlines.waist() > _MOST_WAIST)
+    clumped |= lobes | outlines.touch(regions.ids[lobes])
     reasons = {
         BORDER: cut,
         TOO_SMALL: area < usual_area / AREA_FACTOR,

@@ -110,6 +110,15 @@ def owns(tile: Tile, pixels: Array) -> Array:
     return ((pixels[:, 1:] >= first) & (pixels[:, 1:] < last)).all(axis=1)
 
 
+def nucleus_width(nuclei: Array | None) -> float:
+    """From the mean length of the runs of a label along rows. Infinite without nuclei."""
+    if nuclei is None:
+        return np.inf
+    rows = nuclei[..., ::3, :]
+    runs = np.count_nonzero((rows[..., 1:] != rows[..., :-1]) & (rows[..., 1:] != 0))
+    return 4 / np.pi * int(np.count_nonzero(rows)) / runs if runs else np.inf
+
+
 def _whole(labels: Array) -> Array:
     if not (np.isfinite(labels) & (labels == np.floor(labels))).all():
         raise InputError("The nuclei must be labels, in whole numbers. Is this the nuclear image?")

@@ -8,7 +8,7 @@ import numpy as np
 from napari_tas.core.arrays import Array, Tile
 from napari_tas.core.jobs import Job, Progress
 from napari_tas.fish.detection.candidates import Candidates
-from napari_tas.fish.detection.channel import Channel, owns
+from napari_tas.fish.detection.channel import Channel, nucleus_width, owns
 from napari_tas.fish.detection.fitting import fit_dots
 from napari_tas.fish.detection.peaks import FWHM, SCALES, Peaks, ScaleSpace, binning
 from napari_tas.fish.detection.verdicts import SURE_SNR, choose_scale, stand_out
@@ -29,7 +29,7 @@ class _Searched:
     def __init__(self, channel: Channel, window: tuple[slice, ...], sensitivity: float) -> None:
         self.space = ScaleSpace(channel.pixels(window), channel.aspect, sensitivity)
         self.nuclei = channel.read_nuclei(window)
-        self.diameter = np.inf if self.nuclei is None else _diameter(self.nuclei)
+        self.diameter = nucleus_width(self.nuclei)
         self.widest = min(_WIDEST, _WIDEST_OF_NUCLEUS * self.diameter)
 
     def labels(self, points: Array) -> Array:
@@ -136,10 +136,3 @@ def _measure(
     }
     owned = owns(tile, pixel)
     return both.only(owned), Candidates(columns).only(owned)
-
-
-def _diameter(nuclei: Array) -> float:
-    """A nucleus's width, from the mean length of the runs of its label along rows."""
-    rows = nuclei[..., ::3, :]
-    runs = np.count_nonzero((rows[..., 1:] != rows[..., :-1]) & (rows[..., 1:] != 0))
-    return 4 / np.pi * int(np.count_nonzero(rows)) / runs if runs else np.inf
