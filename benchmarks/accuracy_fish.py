@@ -57,13 +57,38 @@ def marked_rows(data):
         )
 
 
+def noise_fields():
+    """For each kind of noise, its fields."""
+    rng = np.random.default_rng(0)
+
+    def poisson(mean):
+        return rng.poisson(mean, NOISE_SHAPE).astype(np.uint16)
+
+    def clipped(below):
+        return rng.normal(-10 * below, 10, NOISE_SHAPE).clip(0).round()
+
+    def multiplied(mean):
+        return (rng.gamma(poisson(mean), 30) + rng.normal(100, 3, NOISE_SHAPE)).round()
+
+    def jpeg(spread, quality):
+        grey = rng.normal(20, spread, NOISE_SHAPE).clip(0).round().astype(np.uint8)
+        return iio.imread(iio.imwrite("<bytes>", grey, extension=".jpg", quality=quality))
+
+    return {
+        "blank": map(poisson, [0]),
+        "Poisson, means 2 to 3000": map(poisson, NOISE_MEANS),
+        "clipped 0.5 to 2 standard deviations above its mean": map(clipped, (0.5, 1, 2)),
+        "0.05 to 1 photons a pixel, multiplied": map(multiplied, (0.05, 0.2, 1)),
+        "JPEG of quality 30 to 90": map(jpeg, (5, 2, 1, 3), (30, 50, 75, 90)),
+    }
+
+
 def noise_rows():
-    rng, megapixels = np.random.default_rng(0), np.prod(NOISE_SHAPE) / 1e6
-    fields = (rng.poisson(mean, NOISE_SHAPE).astype(np.uint16) for mean in (0, *NOISE_MEANS))
-    rates = [len(nt.detect_dots(field)) / megapixels for field in fields]
-    print("| Poisson mean | blank | " + " | ".join(map(str, NOISE_MEANS)) + " |")
-    print("|---" * (len(rates) + 1) + "|")
-    print("| dots per megapixel | " + " | ".join(f"{rate:g}" for rate in rates) + " |")
+    print("| simulated noise | dots per megapixel, in the worst field |")
+    print("|---|---|")
+    for kind, fields in noise_fields().items():
+        worst = max(1e6 * len(nt.detect_dots(field)) / field.size for field in fields)
+        print(f"| {kind} | {worst:g} |")
 
 
 def counted_nuclei(result, truth, counts):
@@ -100,7 +125,7 @@ def planted_rows(data):
     exact = "both counts exact | without false nuclei | with the true outlines"
     print(f"| simulated dots in | whole nuclei | scored | {exact} |")
     print("|---" * 6 + "|")
-    planted_row("dsb2018, held out", accuracy_nuclei.dsb2018(data, ["test"]))
+    planted_row("dsb2018, held out", accuracy_nuclei.dsb2018(data, held_out=True))
     for name in ("u2os", "nih3t3"):
         planted_row(name, sorted((data / "nuclei" / name / "images").glob("*.png")))
 

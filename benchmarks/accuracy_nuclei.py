@@ -48,7 +48,7 @@ def main():
     data = data_folder(__doc__)
     print("| set | images | nuclei | network | threshold | paper | scored, of those found whole |")
     print("|---" * 7 + "|")
-    row("dsb2018, held out", measure(dsb2018(data, ["test"])))
+    row("dsb2018, held out", measure(dsb2018(data, held_out=True)))
     for name in ("u2os", "nih3t3"):
         paths = sorted((data / "nuclei" / name / "images").glob("*.png"))
         # The errors on every second field guided the design.

@@ -3,9 +3,9 @@
 import math
 
 import torch
+from scenes import MOST_NUCLEI
 from torch.nn import functional as F
 
-MOST_NUCLEI = 2048
 HAZE_GRAINS = (3, 0.08), (8, 0.15), (24, 0.4), (64, 0.8)
 
 
@@ -58,7 +58,7 @@ def per_nucleus(labels, values, how):
     ids, values = labels.flatten(1), values.expand(labels.shape).flatten(1)
     # The background is spread over many slots: updates of a single one are slow.
     ids = torch.where(ids > 0, ids + ids.shape[1], torch.arange(ids.shape[1]))
-    slots = torch.zeros(len(ids), ids.shape[1] + 2 * MOST_NUCLEI)
+    slots = torch.zeros(len(ids), ids.shape[1] + 2 * MOST_NUCLEI + 1)
     return slots.scatter_reduce(1, ids, values, how).gather(1, ids).view(labels.shape)
 
 
@@ -88,6 +88,13 @@ def haze(like):
     """Patchy background light, from fine to coarse."""
     patches = sum(clouds(like, grain) * uniform(like, 0, most) for grain, most in HAZE_GRAINS)
     return patches.exp() * log_uniform(like, 0.05, 1)
+
+
+def frame(like):
+    """What lies beyond a straight edge near a side."""
+    axis = torch.linspace(-1, 1, like.shape[-1])
+    angle = (uniform(like, 0, 4).floor() + uniform(like, 0, 1) * chance(like, 0.3)) * math.pi / 2
+    return axis[:, None] * angle.sin() + axis * angle.cos() > uniform(like, 0.2, 0.95)
 
 
 def degrade(images, labels, real, diameters):
@@ -123,9 +130,14 @@ def degrade(images, labels, real, diameters):
     images = torch.where(dirty, images.clamp(max=log_uniform(images, 3, 15)), images)
     steps = log_uniform(images, 6, 60)
     images = torch.where(maybe(0.12), (images * steps).round() / steps, images)
+    # A stitched or registered image is zero where there was no camera, far below its offset.
+    framed = maybe(0.04)
+    beyond = framed & frame(images)
+    images = (images + framed * log_uniform(images, 0.05, 4)) * ~beyond
+    labels = labels * ~beyond
 
     occupied = (labels > 0).flatten(1).float().mean(1).view(-1, 1, 1, 1) > 0.01
-    images = torch.where(blank | dirty | occupied & maybe(0.7), stretch(images), images)
+    images = torch.where(blank | dirty | framed | occupied & maybe(0.7), stretch(images), images)
     images = torch.where(maybe(0.1) & occupied, images.clamp(max=uniform(images, 0.5, 1)), images)
     images = torch.where(maybe(0.08), (images - uniform(images, 0, 0.1)).relu(), images)
     # Crops that another program has masked are zero outside the nuclei.

@@ -6,15 +6,29 @@ import imageio.v3 as iio
 import numpy as np
 import torch
 from scenes import scene
+from scipy import ndimage as ndi
 from skimage.transform import downscale_local_mean
 from split import dsb2018
 
 LEVELS = 6
-ANCHORS = 32
+ANCHORS = 128
 
 
 def read(path):
     return iio.imread(path), iio.imread(path.parent.parent / "labels" / path.name)
+
+
+def anchors_of(labels):
+    """Places to centre views on, and their total weight. Nuclei that touch count fourfold."""
+    pixels = np.argwhere(labels)
+    if not len(pixels):
+        return np.zeros((ANCHORS, 2)), 0
+    higher = ndi.maximum_filter(labels, 5)
+    contacts = (labels > 0) & (higher > labels)
+    ids = labels[labels > 0]
+    touches = np.isin(ids, [labels[contacts], higher[contacts]])
+    weights = np.cumsum((1 + 3 * touches) / np.bincount(ids)[ids])
+    return pixels[np.searchsorted(weights, np.linspace(0, weights[-1], ANCHORS))], weights[-1]
 
 
 def pyramid(source):
@@ -24,9 +38,8 @@ def pyramid(source):
     typical_area = max(areas[np.searchsorted(areas.cumsum(), areas.sum() / 2)], 30)
     low, high = np.percentile(image, [1, 99.8])
     image = ((image - low) / max(high - low, 1e-6)).astype("f4")
-    facts = np.sqrt(4 * typical_area / np.pi), np.median(image[labels == 0]), *image.shape
-    nuclear = np.argwhere(labels) if labels.any() else np.zeros((1, 2))
-    anchors = nuclear[np.linspace(0, len(nuclear) - 1, ANCHORS).astype(int)]
+    anchors, weight = anchors_of(labels)
+    facts = np.sqrt(4 * typical_area / np.pi), np.median(image[labels == 0]), *image.shape, weight
     images = [image]
     for _ in range(LEVELS - 1):
         even = np.pad(images[-1], [(0, n % 2) for n in images[-1].shape], mode="edge")
@@ -37,21 +50,20 @@ def pyramid(source):
 class Sources:
     """Every image in one flat buffer, so that a batch of views is a few gathers."""
 
-    def __init__(self, folder, parts, scenes, seed):
-        real = dsb2018(folder, parts)
+    def __init__(self, folder, scenes):
+        real = dsb2018(folder, held_out=False)
         with ProcessPoolExecutor() as pool:
-            seeds = range(seed * scenes, (seed + 1) * scenes)
             images, labels, facts = zip(
-                *pool.map(pyramid, [*real, *seeds], chunksize=4), strict=True
+                *pool.map(pyramid, [*real, *range(scenes)], chunksize=4), strict=True
             )
         self.real = len(real)
         self.pixels, self.pixel_starts = self._flatten([i for p in images for i in p])
         self.labels, self.label_starts = self._flatten(labels)
         facts = torch.tensor(np.array(facts, "f4"))
         self.diameter, self.background, self.shape = facts[:, 0], facts[:, 1], facts[:, 2:4]
-        self.anchors = facts[:, 4:].unflatten(1, (ANCHORS, 2))
+        self.anchors = facts[:, 5:].unflatten(1, (ANCHORS, 2))
         # The score is pooled over nuclei, so images with many of them are shown more often.
-        self.chance = torch.tensor([float(ids.max()) ** 0.5 for ids in labels])
+        self.chance = facts[:, 4] ** 0.5
 
     @staticmethod
     def _flatten(arrays):
@@ -76,8 +88,9 @@ class Sources:
         centre = margin + torch.rand(count, 2) * (shape - 2 * margin)
         # Small views would seldom hold a nucleus by chance.
         anchor = self.anchors[which, torch.randint(ANCHORS, (count,))]
+        anchor = anchor + (torch.rand(count, 2) - 0.5) * 0.6 * size * step[:, None]
         anchor = anchor.clamp(margin, shape - margin)
-        centre = torch.where(torch.rand(count, 1) < 0.5, anchor, centre)
+        centre = torch.where(torch.rand(count, 1) < 0.75, anchor, centre)
         places = centre[..., None, None] + self._warped_grid(count, size) * step.view(-1, 1, 1, 1)
         within = ((places >= 0) & (places < shape[..., None, None])).all(1, keepdim=True)
         labels = self._gather(self.labels, self.label_starts[which], shape, places.floor())

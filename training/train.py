@@ -4,7 +4,6 @@ docs/nuclei.md gives the commands that made the package's weights.
 """
 
 import argparse
-import math
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -14,9 +13,12 @@ import torch
 from augment import degrade, dilate, log_uniform, per_nucleus
 from sources import Sources
 from torch.nn import functional as F
+from torch.utils.data import DataLoader, IterableDataset
 from unet import UNet
 
-BATCHES_AT_ONCE = 16  # Drawing many batches in one go is faster.
+BATCHES_AT_ONCE = 4  # Drawing many batches in one go is faster.
+BATCH = 16  # Of 96-pixel crops. Smaller crops come in larger batches.
+RATE, WARM_UP = 3e-3, 300
 
 
 def depth_inside(labels):
@@ -81,76 +83,79 @@ class Recipe(NamedTuple):
     targets: Callable
     loss: Callable
     steps: int
-    batch: int  # Of 96-pixel crops. Smaller crops come in larger batches.
-    rate: float = 3e-3
-    real_share: float = 0.6
+    real_share: float
     frozen: float = 0  # The last share of the steps, in which batch norm acts as it will in use.
 
 
 RECIPES = {
     "size": Recipe(
-        (16, 24, 48),
-        2,
-        (1.5, 320),
-        (128, 96, 96, 48, 24),
-        size_targets,
-        size_loss,
-        10000,
-        6,
-        real_share=0.4,
+        (16, 24, 40), 2, (1.5, 320), (128, 96, 96, 48, 24), size_targets, size_loss, 8000, 0.4
     ),
     "nuclei": Recipe(
-        (24, 48, 96),
+        (32, 64, 96),
         4,
         (14, 32),
-        (96, 96, 96, 96, 96, 64, 32),
+        (128, 96, 96, 96, 96, 96, 64, 32),
         nuclei_targets,
         nuclei_loss,
-        18000,
-        8,
-        frozen=0.2,
+        34000,
+        0.6,
+        frozen=0.1,
     ),
 }
 
 
-def batches(sources, recipe):
-    while True:
-        pool = []
-        for size in recipe.crops:
-            batch = recipe.batch * 96 // size
-            diameters = log_uniform(range(batch * BATCHES_AT_ONCE), *recipe.diameters)
-            views = sources.views(diameters.flatten(), size, recipe.real_share)
-            images, labels = degrade(*views, diameters)
-            targets = recipe.targets(labels, diameters)
-            pool += zip(images.split(batch), targets.split(batch), strict=True)
-        yield from (pool[i] for i in torch.randperm(len(pool)).tolist())
+class Batches(IterableDataset):
+    """Endless degraded views with their targets."""
+
+    def __init__(self, sources, recipe):
+        self.sources, self.recipe = sources, recipe
+
+    def __iter__(self):
+        while True:
+            pool = [batch for size in self.recipe.crops for batch in self.of_size(size)]
+            yield from (pool[i] for i in torch.randperm(len(pool)).tolist())
+
+    def of_size(self, size):
+        batch = BATCH * 96 // size
+        diameters = log_uniform(range(batch * BATCHES_AT_ONCE), *self.recipe.diameters)
+        views = self.sources.views(diameters.flatten(), size, self.recipe.real_share)
+        images, labels = degrade(*views, diameters)
+        targets = self.recipe.targets(labels, diameters)
+        return zip(images.split(batch), targets.split(batch), strict=True)
 
 
-def train(sources, recipe, output, earlier=None):
-    network = UNet(recipe.widths, recipe.outputs)
-    if earlier:
-        network.load(earlier / output.name)
-    network.to(memory_format=torch.channels_last)
-    rate = torch.zeros(())
-    optimiser = torch.optim.AdamW(
-        network.parameters(), rate, (0.9, 0.99), weight_decay=0.05, fused=True
+def optimisers_of(network):
+    """Muon for the inner kernels, where it learns about twice as fast, and AdamW for the rest."""
+    inner = [
+        layer.matrix for name, layer in network.layers.items() if name not in ("down0", "head")
+    ]
+    rest = [p for p in network.parameters() if all(p is not matrix for matrix in inner)]
+    return (
+        torch.optim.Muon(inner, weight_decay=0.05, adjust_lr_fn="match_rms_adamw"),
+        torch.optim.AdamW(rest, betas=(0.9, 0.99), weight_decay=0, fused=True),
     )
-    start, total, source = time.monotonic(), 0, batches(sources, recipe)
-    for done in range(1, recipe.steps + 1):
-        images, targets = next(source)
-        share = done / recipe.steps
-        rate.fill_(recipe.rate * min(share / 0.03, (1 + math.cos(math.pi * share)) / 2))
+
+
+def train(sources, recipe, output):
+    network = UNet(recipe.widths, recipe.outputs)
+    optimisers = optimisers_of(network)
+    batches = DataLoader(Batches(sources, recipe), None, num_workers=1, prefetch_factor=64)
+    start, total = time.monotonic(), 0
+    for done, (images, targets) in zip(range(1, recipe.steps + 1), batches, strict=False):
         network.train(done <= round((1 - recipe.frozen) * recipe.steps))
-        optimiser.zero_grad()
+        network.zero_grad()
         with torch.autocast("cpu", torch.bfloat16):
             maps = network(images)
-        loss = recipe.loss(maps.float(), targets)
+        loss = recipe.loss(maps.float().contiguous(), targets)
         loss.backward()
         torch.nn.utils.clip_grad_norm_(network.parameters(), 1)
-        optimiser.step()
+        for optimiser in optimisers:
+            optimiser.param_groups[0]["lr"] = RATE * min(done / WARM_UP, 1 - done / recipe.steps)
+            optimiser.step()
         total += loss.item()
-        if done % 2000 == 0 or done == recipe.steps:
-            print(f"{output.stem} {done}: {total / 2000:.4f}, {time.monotonic() - start:.0f} s")
+        if done % 500 == 0:
+            print(f"{output.stem} {done}: {total / 500:.4f}, {time.monotonic() - start:.0f} s")
             network.export(output)
             total = 0
 
@@ -160,15 +165,8 @@ if __name__ == "__main__":
     parser.add_argument("data", type=Path, help="the folder that holds nuclei/dsb2018")
     parser.add_argument("network", choices=RECIPES)
     parser.add_argument("output", type=Path, help="the folder for the weights")
-    parser.add_argument("--parts", nargs="+", default=["train"], help="of dsb2018")
-    parser.add_argument("--scenes", type=int, default=600, help="simulated images")
-    parser.add_argument("--steps", type=int, help="in place of the recipe's")
-    parser.add_argument("--rate", type=float, help="in place of the recipe's learning rate")
-    parser.add_argument("--start", type=Path, help="a folder of weights to go on from")
-    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--scenes", type=int, default=1500, help="simulated images")
     arguments = parser.parse_args()
-    changes = {key: value for key in ("steps", "rate") if (value := getattr(arguments, key))}
-    sources = Sources(arguments.data, arguments.parts, arguments.scenes, arguments.seed)
-    torch.manual_seed(arguments.seed)
-    output = arguments.output / f"{arguments.network}.npz"
-    train(sources, RECIPES[arguments.network]._replace(**changes), output, arguments.start)
+    sources = Sources(arguments.data, arguments.scenes)
+    torch.manual_seed(0)
+    train(sources, RECIPES[arguments.network], arguments.output / f"{arguments.network}.npz")

@@ -25,13 +25,14 @@ def plainly(weights, plane):
 
     def doubled(x):
         result = np.empty((len(x) // 4, 2 * x.shape[1], 2 * x.shape[2]))
-        for k in range(4):
-            result[:, k // 2 :: 2, k % 2 :: 2] = x[k::4]
+        for k, part in enumerate(np.split(x, 4)):
+            result[:, k // 2 :: 2, k % 2 :: 2] = part
         return result
 
     half = block("encode0", convolve("down0", np.arcsinh(4 * plane[None]) / 2, 2).clip(0))
     quarter = block("encode1", convolve("down1", half, 2).clip(0))
-    eighth = block("decode2", block("encode2", convolve("down2", quarter, 2).clip(0)))
+    eighth = block("encode2", convolve("down2", quarter, 2).clip(0))
+    eighth = block("decode2", block("middle", eighth))
     quarter = block("decode1", quarter + doubled(convolve("up1", eighth)))
     return doubled(convolve("head", block("decode0", half + doubled(convolve("up0", quarter)))))
 

@@ -27,8 +27,9 @@ def test_one_nucleus_in_a_crop(diameter, room):
     assert errors(nt.segment_nuclei(exposed(glow(truth, diameter))), truth) == (0, 0)
 
 
-def test_crop_that_is_zero_outside_its_nucleus():
-    truth = grid_of_nuclei(50, 1, 1, pitch=2.4)
+@pytest.mark.parametrize("room", [1.2, 2.4])
+def test_crop_that_is_zero_outside_its_nucleus(room):
+    truth = grid_of_nuclei(50, 1, 1, pitch=room)
     assert errors(nt.segment_nuclei(exposed(glow(truth, 50)) * truth), truth, 0.9) == (0, 0)
 
 
@@ -52,6 +53,19 @@ def test_uneven_light(method):
     truth = grid_of_nuclei(36, 4, 7)
     light = (glow(truth, 36) + 600) * np.geomspace(0.4, 1.6, truth.shape[1])
     assert errors(nt.segment_nuclei(exposed(light), nucleus_method=method), truth) == (0, 0)
+
+
+@pytest.mark.parametrize("offset", [0, 2000, 32768])
+def test_a_black_frame_far_below_the_background_hides_no_nucleus(offset):
+    image, truth = field()
+    image, truth = np.pad(image + offset, 25), np.pad(truth, 25)
+    assert errors(nt.segment_nuclei(image), truth) == (0, 0)
+
+
+def test_hollow_nuclei_are_whole():
+    truth = grid_of_nuclei(40, 3, 4)
+    voids = ndimage.gaussian_filter(1.0 * (ndimage.distance_transform_edt(truth) > 7), 2)
+    assert errors(nt.segment_nuclei(exposed(glow(truth, 40) * (1 - 0.85 * voids))), truth) == (0, 0)
 
 
 @pytest.mark.parametrize("diameter", [40, 90, 250])

@@ -43,8 +43,7 @@ def test_found_nuclei_with_faults_stay_in_the_table(slide):
     image, _ = slide
     found = nt.segment_nuclei(image)
     reasons = describe_nuclei(found, image).set_index("label")["excluded"]
-    cases = [case for case in CASES if case[1] != "too small"]  # That one passes for debris.
-    assert [reasons[found[y, x]] for (y, x, _), _ in cases] == [reason for _, reason in cases]
+    assert [reasons[found[y, x]] for (y, x, _), _ in CASES] == [reason for _, reason in CASES]
 
 
 def test_two_nuclei_in_one_region_overlap_but_a_bean_or_a_rod_does_not():

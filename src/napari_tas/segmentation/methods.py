@@ -13,15 +13,16 @@ from napari_tas.segmentation.network import network
 from napari_tas.segmentation.scaling import rescaled, restored
 
 # Planes are rescaled so that a typical nucleus is this many pixels across.
-WORKING_DIAMETER = 22
+WORKING_DIAMETER = 20
 # Enlarging small nuclei further than this only costs time.
 _ENOUGH_ZOOM, _LEAST_WORKING_DIAMETER = 1.6, 16
 # The network gives the way to a nucleus's centre in units of this many pixels.
 _WAY_UNIT = 8
-_CORE_DEPTH = 0.45
+# A centre is where this many pixels point, give or take this many pixels.
+_LEAST_VOTES, _VOTE_SPREAD = 68, 1.5
 # Anything smaller is a crumb, unless a side of the image cuts it.
-_SMALLEST_AREA, _SMALLEST_CUT_AREA = 40, 6
-_LEAST_CONFIDENCE = 0.83
+_SMALLEST_AREA, _SMALLEST_CUT_AREA = 15, 6
+_LEAST_CONFIDENCE = 0.85
 
 
 def by_network(plane: Array, diameter: float) -> Array:
@@ -34,13 +35,19 @@ def by_network(plane: Array, diameter: float) -> Array:
 def _grouped(maps: Array) -> Array:
     """Labels from the logits of being inside and of depth, and the way to the centre."""
     inside, depth, ways = maps[0], maps[1], maps[2:]
-    cores, count = ndimage.label(expit(depth) > _CORE_DEPTH)
-    pixels = np.nonzero(inside > 0)
-    ends = (pixels + _WAY_UNIT * ways[:, inside > 0]).round().astype(np.intp)
-    labels = np.zeros_like(cores)
-    labels[pixels] = cores.flat[np.ravel_multi_index(ends, cores.shape, mode="clip")]
-    # Pixels that point at no core go with their neighbours.
-    labels = watershed(-depth, labels, mask=inside > 0)
+    mask = inside > 0
+    pixels = np.nonzero(mask)
+    ends = (pixels + _WAY_UNIT * ways[:, mask]).round().astype(np.intp)
+    ends = np.ravel_multi_index(ends, mask.shape, mode="clip")
+    votes = np.bincount(ends, minlength=mask.size).reshape(mask.shape).astype(np.float32)
+    votes = ndimage.gaussian_filter(votes, _VOTE_SPREAD, truncate=3)
+    centres = ndimage.label(votes > _LEAST_VOTES / (2 * np.pi * _VOTE_SPREAD**2))[0]
+    labels = np.zeros_like(centres)
+    labels[pixels] = centres.flat[ends]
+    # Pixels that agree on no centre, as those of a lobe, go with their neighbours if they have any.
+    labels = watershed(-depth, labels, mask=mask)
+    # A crumb that points at a nucleus from afar is no part of it.
+    labels, count = label((labels + 1) * mask, return_num=True)
     ids = labels[pixels]
     area = np.bincount(ids, minlength=count + 1)
     confidence = np.bincount(ids, expit(inside[pixels]), count + 1) / area.clip(1)

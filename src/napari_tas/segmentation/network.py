@@ -27,7 +27,7 @@ class Network:
         for level in range(3):
             x = self._block(f"encode{level}", _relu(self._convolve(f"down{level}", x, stride=2)))
             skips.append(x)
-        x = self._block("decode2", x)
+        x = self._block("decode2", self._block("middle", x))
         for level in (1, 0):
             x = skips[level] + _unshuffle(self._convolve(f"up{level}", x))
             x = self._block(f"decode{level}", x)
@@ -70,5 +70,5 @@ def _relu(x: Array) -> Array:
 def _unshuffle(x: Array) -> Array:
     """Twice the height and width from a quarter of the channels."""
     height, width, _ = x.shape
-    blocks = x.reshape(height, width, -1, 2, 2).transpose(0, 3, 1, 4, 2)
+    blocks = x.reshape(height, width, 2, -1).swapaxes(1, 2)
     return blocks.reshape(2 * height, 2 * width, -1)

@@ -10,6 +10,9 @@ from napari_tas.core.arrays import Array
 from napari_tas.core.jit import kernel
 from napari_tas.segmentation.network import STRIDE
 
+# A blanked area counts as at most this far below the other pixels, in units of their range.
+_DEEPEST_BLANK = 1.5
+
 
 class Levels(NamedTuple):
     """The values of an image that stand for 0 and for 1, and its largest."""
@@ -17,6 +20,7 @@ class Levels(NamedTuple):
     low: float
     high: float
     maximum: float
+    blanked: bool = False  # A frame or mask lies far below `low`.
 
     @classmethod
     def of(cls, sample: Array, maximum: float) -> Self:
@@ -25,6 +29,12 @@ class Levels(NamedTuple):
         if not finite.size:
             return cls(0, 0, 0)
         low, high = np.percentile(finite, [1, 99.8])
+        kept = finite[finite > low]
+        if low == finite.min() and kept.size > finite.size / 4:
+            floor = np.percentile(kept, 1)
+            raised = floor - _DEEPEST_BLANK * (high - floor)
+            if low < raised < floor:
+                return cls(float(raised), float(high), maximum, blanked=True)
         return cls(float(low), float(high if high > low else maximum), maximum)
 
     @property
@@ -39,6 +49,8 @@ class Levels(NamedTuple):
         if plane.dtype.kind == "f" and not (known := np.isfinite(stretched)).all():
             stretched[~known] = 0
             stretched[~known] = ndimage.grey_closing(stretched, 3)[~known]
+        if self.blanked:
+            np.maximum(stretched, 0, out=stretched)
         return np.ascontiguousarray(stretched, np.float32)
 
 
