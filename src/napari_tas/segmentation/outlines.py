@@ -48,7 +48,7 @@ class Outlines:
 
     def touch(self, ids: Array) -> Array:
         """Whether any ray ends at one of these labels."""
-        return np.isin(self._neighbours, ids).any(axis=1)
+        return np.asarray(np.isin(self._neighbours, ids).any(axis=1))
 
     def waist(self) -> Array:
         """How far the outline is pinched from two opposite sides, as a share of the radius."""
