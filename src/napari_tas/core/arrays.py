@@ -22,10 +22,13 @@ def middle(image: LazyArray, side: int, step: int = 1) -> tuple[slice, slice]:
     return y, x
 
 
-def read_plane(image: LazyArray, window: tuple[slice, slice], plane: Iterable[int] = ()) -> Array:
-    """A YX window of an image: of one `plane` of a stack, or else of its projection."""
-    pixels = np.asarray(image[(*plane, ..., *window)])
+def projection(pixels: Array) -> Array:
     return np.fmax.reduce(pixels) if pixels.ndim == 3 else pixels
+
+
+def read_plane(image: LazyArray, window: tuple[slice, ...], plane: Iterable[int] = ()) -> Array:
+    """A YX window of an image: of one `plane` of a stack, or else of its projection."""
+    return projection(np.asarray(image[(*plane, ..., *window)]))
 
 
 class Tile(NamedTuple):

@@ -9,7 +9,7 @@ from skimage.filters import threshold_otsu
 from skimage.segmentation import watershed
 from skimage.transform import resize
 
-from napari_tas.core.arrays import Array, LazyArray, Spacing
+from napari_tas.core.arrays import Array, LazyArray, Spacing, read_plane
 from napari_tas.core.errors import InputError
 from napari_tas.core.jobs import Job, Progress, blocking
 from napari_tas.features.regions import find_regions_job
@@ -23,8 +23,6 @@ from napari_tas.segmentation.tiled import (
     Survey,
     label_by_tile_job,
     no_labels,
-    projection,
-    read,
     survey_job,
     through,
     tiles_for,
@@ -92,7 +90,7 @@ class _Bodies:
     def of(cls, protein: LazyArray, survey: Survey, zoom: float) -> "_Bodies":
         if survey.levels.blank:
             return cls(protein, Levels(0, 1, 1), zoom, np.inf)
-        plane = rescaled(survey.levels.stretch(projection(read(protein, survey.windows[0]))), zoom)
+        plane = rescaled(survey.levels.stretch(read_plane(protein, survey.windows[0])), zoom)
         smooth = _smoothed(plane)
         floor = np.percentile(smooth, 2)
         # On a log scale the faint body of a cell goes with its bright organelles.
@@ -103,7 +101,7 @@ class _Bodies:
 
     def __call__(self, window: tuple[slice, ...]) -> tuple[Array, Array]:
         """At the reduced scale: the smoothed stain, and the mask of the bodies."""
-        plane = self.levels.stretch(projection(read(self.protein, window)))
+        plane = self.levels.stretch(read_plane(self.protein, window))
         smooth = _smoothed(rescaled(plane, self.zoom))
         closed = ndimage.grey_closing(smooth, _NUCLEUS // 4)
         gaps = ndimage.label(closed <= self.threshold)[0]

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from napari_tas.core.arrays import Array, LazyArray, Spacing
+from napari_tas.core.arrays import Array, LazyArray, Spacing, projection, read_plane
 from napari_tas.core.errors import InputError
 from napari_tas.core.jobs import Job, blocking
 from napari_tas.segmentation import methods, stacks
@@ -13,14 +13,7 @@ from napari_tas.segmentation.inputs import as_spacing, one_channel
 from napari_tas.segmentation.scaling import Levels
 from napari_tas.segmentation.settings import NucleiSettings
 from napari_tas.segmentation.size import typical_diameter
-from napari_tas.segmentation.tiled import (
-    Survey,
-    label_by_tile_job,
-    no_labels,
-    projection,
-    read,
-    survey_job,
-)
+from napari_tas.segmentation.tiled import Survey, label_by_tile_job, no_labels, read, survey_job
 
 _SMALLEST_DIAMETER = 4
 _LARGEST_DIAMETER = 2000
@@ -87,7 +80,7 @@ def given_diameter(settings: NucleiSettings, spacing: Spacing | None) -> float |
 def _found_diameter(image: LazyArray, survey: Survey) -> float | None:
     sizes = []
     for window in survey.windows[:_TRIED_TILES]:
-        if size := typical_diameter(survey.levels.stretch(projection(read(image, window)))):
+        if size := typical_diameter(survey.levels.stretch(read_plane(image, window))):
             sizes.append(size)
         if len(sizes) == _SIZED_TILES:
             break

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import ndimage
 
-from napari_tas.core.arrays import Array, LazyArray, Tile, tiles
+from napari_tas.core.arrays import Array, LazyArray, Tile, projection, read_plane, tiles
 from napari_tas.core.jobs import Job, Progress, ordered_map
 from napari_tas.segmentation.scaling import Levels
 
@@ -38,10 +38,6 @@ def read(image: LazyArray, window: tuple[slice, ...]) -> Array:
     return np.asarray(image[through(window)])
 
 
-def projection(pixels: Array) -> Array:
-    return np.fmax.reduce(pixels) if pixels.ndim == 3 else pixels
-
-
 def survey_job(image: LazyArray) -> Job[Survey]:
     """One pass over the projection of a YX or ZYX image."""
     side = min(_SURVEY_SIDE, _largest_side(image.shape))
@@ -50,7 +46,7 @@ def survey_job(image: LazyArray) -> Job[Survey]:
     samples, light, maximum = [], [], -math.inf
     for done, window in enumerate(windows):
         yield Progress("Surveying the image", done, len(windows))
-        plane = projection(read(image, window))
+        plane = read_plane(image, window)
         known = plane[np.isfinite(plane)] if plane.dtype.kind == "f" else plane
         maximum = max(maximum, float(known.max())) if known.size else maximum
         samples.append(plane[::step, ::step].flatten())

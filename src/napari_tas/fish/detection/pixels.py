@@ -64,13 +64,13 @@ def _rounding_noise(rows: Array) -> float:
     if not changes.any():
         return 0.0
     level = np.where(changes, steps, np.inf).min()
-    if changes.mean() > 0.5:
+    if (changing := changes.mean()) > 0.5:
         return float(level / 2)
     # JPEG leaves of noise a flat level with a few ripples, which dip as far as they rise.
     dips = np.nanmedian(rows) - rows
     is_flat = np.mean(dips == 0) > 0.5
     ripple = np.max(dips, initial=0, where=is_flat & (dips <= _DEEPEST_RIPPLE * level))
-    return float(max(level * min(0.5, 2 * np.sqrt(changes.mean())), ripple / 2))
+    return float(max(level * min(0.5, 2 * np.sqrt(changing)), ripple / 2))
 
 
 def _is_blanked(rows: Array, low: float) -> bool:
